@@ -1,0 +1,226 @@
+"""What the two estimators share: the outline of `fit`, its checks and its warnings."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin as NamedColumnsMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from skcluster._parallel import Workers
+from skcluster._rows import DistinctRows
+from skcluster._solver.lloyd import Ending, Run, StopRule
+from skcluster._solver.restarts import Plan, solve
+from skcluster._solver.seeding import SEEDERS
+from skcluster._typing import Array, Data, Matrix
+from skcluster._validation import check_parameter, check_rows, check_weights
+
+
+class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimator, ABC):
+    """Base of `LloydKMeans` and `KernelKMeans`."""
+
+    n_clusters: int
+    init: Any
+    n_init: int | str
+    max_iter: int
+    tol: float
+    keep_history: bool
+    n_jobs: int | None
+    verbose: int
+    random_state: int | np.random.RandomState | None
+
+    def fit(
+        self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Cluster the rows of `X`.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+            The rows to cluster.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), default=None
+            An integer weight equals repeating the row, and zero equals leaving it out.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator. If `fit` raises or is interrupted, the estimator is
+            left as it was.
+        """
+        previous = vars(self).copy()
+        try:
+            self._check_parameters()
+            vars(self).pop("history_", None)
+            X = check_rows(X, self, reset=True)
+            weights = check_weights(sample_weight, X.shape[0])
+            if X.shape[0] < self.n_clusters:
+                raise ValueError(
+                    f"n_clusters={self.n_clusters} is more than the rows of X "
+                    f"(n_samples={X.shape[0]}): ask for fewer clusters."
+                )
+            with Workers(self.n_jobs, self.verbose) as workers:
+                run = self._fit(X, weights, workers)
+            self._warn_of(run)
+        except BaseException:
+            self.__dict__ = previous
+            raise
+        return self
+
+    def fit_predict(
+        self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Array:
+        """Cluster the rows of `X` and return their labels.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The same as `labels_`.
+        """
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def fit_transform(
+        self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Array:
+        """Cluster the rows of `X` and return their distances to the centres.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n_clusters)
+            The same as `transform(X)`.
+        """
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    def predict(self, X: Data) -> Array:
+        """Return the nearest centre of each row; ties go to the lower index.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+            The rows to label.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            Cluster indices.
+        """
+        return self._apply(self._predict, X)
+
+    def transform(self, X: Data) -> Array:
+        """Return the distance from each row to each centre.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+            The rows to measure.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n_clusters)
+            Euclidean distances, in the feature space for a kernel; 1 - cos for
+            ``metric="cosine"``. They have the precision of `X`.
+        """
+        return self._apply(self._transform, X)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    @abstractmethod
+    def _fit(self, X: Matrix, weights: Array, workers: Workers) -> Run:
+        """Set the fitted attributes."""
+
+    @abstractmethod
+    def _predict(self, X: Matrix, workers: Workers) -> Array: ...
+
+    @abstractmethod
+    def _transform(self, X: Matrix, workers: Workers) -> Array: ...
+
+    def _apply(self, method: Callable[[Matrix, Workers], Array], X: Data) -> Array:
+        check_is_fitted(self)
+        X = check_rows(X, self)
+        with Workers(self.n_jobs) as workers:
+            return method(X, workers)
+
+    def _check_parameters(self) -> None:
+        check_parameter("n_clusters", self.n_clusters, kind=Integral, least=1)
+        check_parameter("n_init", self.n_init, "auto", kind=Integral, least=1)
+        check_parameter("max_iter", self.max_iter, kind=Integral, least=1)
+        check_parameter("tol", self.tol, kind=Real, least=0)
+        check_parameter("keep_history", self.keep_history, False, True)
+        check_parameter("n_jobs", self.n_jobs, None, kind=Integral)
+        check_parameter("verbose", self.verbose, False, True, kind=Integral, least=0)
+        if isinstance(self.init, str) or np.ndim(self.init) == 0:
+            check_parameter("init", self.init, *SEEDERS)
+
+    def _solve(self, space: Any, start: Any, record: Callable[[Any], Any]) -> Run:
+        """Run the solver from `start`, or from `init` if none is given."""
+        if start is None:
+            n_runs = 1 if isinstance(self.n_init, str) else self.n_init
+            seeds = check_random_state(self.random_state).randint(2**31 - 1, size=n_runs)
+        else:
+            seeds = [0]  # every run from a given start is the same
+        plan = Plan(
+            int(self.n_clusters),
+            self.init if start is None else start,
+            seeds,
+            StopRule(int(self.max_iter), self.tol),
+            record if self.keep_history else None,
+        )
+        run = solve(space, plan)
+        self.n_iter_ = run.n_iter
+        if self.keep_history:
+            self.history_ = run.history
+        return run
+
+    def _warn_of(self, run: Run) -> None:
+        n_filled = np.count_nonzero(run.partition.sizes())
+        if run.ending is Ending.MAX_ITER:
+            message = (
+                f"The loop had not converged after max_iter={self.max_iter} "
+                "iterations. Raise max_iter or tol."
+            )
+        elif run.ending is Ending.CYCLED:
+            message = (
+                "The loop was stopped because its labels cycle, as they can when the "
+                "kernel is indefinite. Try other kernel parameters."
+            )
+        elif n_filled < self.n_clusters:
+            message = (
+                f"Only {n_filled} of n_clusters={self.n_clusters} clusters have rows: "
+                "there are too few distinct rows, as the metric or kernel sees them."
+            )
+        else:
+            return
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def input_labels(
+    X: Matrix, rows: DistinctRows, labels: Array, predict: Callable[[Matrix], Array]
+) -> Array:
+    """Spread the distinct rows' `labels` over `X`, and `predict` the rows left out."""
+    spread = labels.take(rows.target)
+    left_out = np.flatnonzero(rows.target < 0)
+    if len(left_out):
+        spread[left_out] = predict(X[left_out])
+    return spread

@@ -1,0 +1,75 @@
+"""Compilation of the inner loops, and their access to dense and sparse rows.
+
+Loops are serial and release the GIL; `_parallel` runs them on Python threads. Numba's
+own thread pools abort under concurrent callers and after a fork.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numba
+import numpy as np
+from numba.extending import overload
+
+from skcluster._typing import Array, Matrix
+
+#: Rows as compiled code takes them: a 2-D array, or CSR's (data, indices, indptr).
+Rows: TypeAlias = Any
+
+# Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile `function` on its first call, with a disk cache if one can be written."""
+    try:
+        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    except RuntimeError:
+        return numba.njit(nogil=True, **_OPTIONS)(function)
+
+
+def by_layout(
+    dense: Callable[..., Any], sparse: Callable[..., Any] | None = None
+) -> Callable[..., Any]:
+    """Return a helper for compiled code: `dense` or `sparse`, by its first argument."""
+
+    def helper(*args: Any) -> Any:
+        raise TypeError(f"{dense.__name__} can be called from compiled code only.")
+
+    @overload(helper, strict=False, jit_options=_OPTIONS)
+    def choose(*args: Any) -> Callable[..., Any]:
+        return dense if sparse is None or isinstance(args[0], numba.types.Array) else sparse
+
+    return helper
+
+
+def inner(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Mark a helper that only compiled code calls; it needs no Python wrapper."""
+    return by_layout(function)
+
+
+def as_rows(X: Matrix) -> Rows:
+    """View `X` as `Rows`, always with the same types: each one is compiled anew."""
+    if isinstance(X, np.ndarray):
+        return _read_only(X)
+    indices = X.indices.astype(np.int32, copy=False).view(np.uint32)
+    indptr = X.indptr.astype(np.int64, copy=False)
+    return _read_only(X.data), _read_only(indices), _read_only(indptr)
+
+
+def _read_only(array: Array) -> Array:
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+#: `span(rows, i)`: the positions of row `i`'s stored entries, as (first, end).
+span = by_layout(
+    lambda rows, i: (0, rows.shape[1]),
+    lambda rows, i: (np.uint64(rows[2][i]), np.uint64(rows[2][i + 1])),
+)
+#: `entry(rows, i, position)`: a stored entry of row `i`, as (column, value).
+entry = by_layout(
+    lambda rows, i, position: (position, np.float64(rows[i, position])),
+    lambda rows, i, position: (rows[1][position], np.float64(rows[0][position])),
+)

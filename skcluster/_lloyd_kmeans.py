@@ -1,0 +1,211 @@
+"""The `LloydKMeans` estimator."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from skcluster._base import BaseKMeans, input_labels
+from skcluster._parallel import Workers
+from skcluster._rows import DistinctRows, distinct_rows
+from skcluster._solver.lloyd import Run
+from skcluster._spaces.distances import Points
+from skcluster._spaces.euclidean import EuclideanPartition, EuclideanSpace
+from skcluster._spaces.nearest import nearest_labels
+from skcluster._spaces.sphere import unit_rows
+from skcluster._typing import Array, Matrix
+from skcluster._validation import check_parameter, check_points
+
+
+class LloydKMeans(BaseKMeans):
+    """K-means by Lloyd's algorithm, under Euclidean or cosine distance.
+
+    Each iteration assigns every row to its nearest centre, then moves each centre to
+    the mean of its rows. Exact bounds skip most of that work and change no label.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters, k.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        ``"cosine"`` gives spherical k-means: centres have unit length and the inertia
+        is the weighted sum of 1 - cos. An all-zero row is at distance 1 from every
+        centre, moves none, and gets label 0.
+    init : {"random", "k-means++"} or array-like of shape (n_clusters, n_features), \
+default="random"
+        The start: k different rows at random, greedy k-means++, or the given centres.
+    n_init : int or "auto", default=1
+        The number of restarts; the lowest inertia wins. ``"auto"`` means 1.
+    max_iter : int, default=100
+        The most iterations of the loop. Reaching it gives a `ConvergenceWarning`.
+    tol : float, default=1e-4
+        The loop stops when no label changes, or when the centres' summed squared
+        movement is at most `tol` times the mean variance of the features.
+    keep_history : bool, default=False
+        Whether to record every iteration in `history_`.
+    n_jobs : int, default=None
+        The number of threads, as in joblib. ``None`` means as many as BLAS may use
+        now. It never changes the result.
+    verbose : int, default=0
+        1 shows a progress bar for each long phase.
+    random_state : int, RandomState instance or None, default=None
+        Seeds the start. An integer gives the same result for any order of the rows.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The centres. `predict` and `transform` use nothing else, so you may assign it.
+    labels_ : ndarray of shape (n_samples,)
+        The cluster of each training row; the same as ``predict(X)``.
+    inertia_ : float
+        The weighted sum of squared distances from the rows to their centres.
+    n_iter_ : int
+        The number of iterations of the loop.
+    representative_indices_ : ndarray of shape (n_clusters,)
+        For each cluster, the position in `X` of its row nearest the centre.
+    history_ : list of Bunch
+        With `keep_history`, each iteration's `labels`, their `inertia`, and the
+        `centers` that they were assigned to.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The column names seen in `fit`, if they were all strings.
+
+    See Also
+    --------
+    KernelKMeans : The same loop in a kernel's feature space.
+
+    Examples
+    --------
+    >>> from skcluster import LloydKMeans
+    >>> X = [[1, 2], [1.5, 1.8], [5, 8], [8, 8], [1, 0.6], [9, 11]]
+    >>> model = LloydKMeans(n_clusters=2, init=X[:2]).fit(X)
+    >>> model.cluster_centers_.round(2)
+    array([[1.17, 1.47],
+           [7.33, 9.  ]])
+    >>> round(model.inertia_, 2)
+    15.98
+    >>> model.predict([[0, 0], [10, 10]]).tolist()
+    [0, 1]
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        metric: str = "euclidean",
+        init: Any = "random",
+        n_init: int | str = 1,
+        max_iter: int = 100,
+        tol: float = 1e-4,
+        keep_history: bool = False,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.keep_history = keep_history
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    @property
+    def _is_cosine(self) -> bool:
+        return self.metric == "cosine"
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_parameter("metric", self.metric, "euclidean", "cosine")
+
+    def _fit(self, X: Matrix, weights: Array, workers: Workers) -> Run:
+        start = None
+        if not isinstance(self.init, str):
+            points = check_points(self.init, self.n_clusters, X)
+            start = self._as_centers(points, "init", workers)
+        if self._is_cosine:
+            rows, blank_weight = _distinct_directions(X, weights, workers)
+        else:
+            rows, blank_weight = distinct_rows(X, weights, workers), 0.0
+
+        def describe(partition: EuclideanPartition) -> Bunch:
+            centers, inertia = partition.centers, partition.inertia()
+            return Bunch(
+                centers=centers.astype(X.dtype),
+                labels=input_labels(
+                    X, rows, partition.labels, lambda X: self._label(X, centers, workers)
+                ),
+                inertia=inertia / 2 + blank_weight if self._is_cosine else inertia,
+            )
+
+        space = EuclideanSpace(rows.X, rows.weights, workers, on_sphere=self._is_cosine)
+        run = self._solve(space, start, describe)
+        final = describe(run.partition)
+        self.cluster_centers_ = final.centers
+        self.labels_ = final.labels
+        self.inertia_ = final.inertia
+        self.representative_indices_ = rows.source[run.partition.representatives()]
+        return run
+
+    def _predict(self, X: Matrix, workers: Workers) -> Array:
+        return self._label(X, self._fitted_centers(workers), workers)
+
+    def _transform(self, X: Matrix, workers: Workers) -> Array:
+        centers = self._fitted_centers(workers)
+        if not self._is_cosine:
+            return Points(X, workers).to_all(centers, X.dtype, root=True)
+        X, is_blank = unit_rows(X, workers)
+        distances = Points(X, workers).to_all(centers, X.dtype, root=False)
+        distances /= 2
+        distances[is_blank] = 1
+        return distances
+
+    def _label(self, X: Matrix, centers: Array, workers: Workers) -> Array:
+        if not self._is_cosine:
+            return nearest_labels(Points(X, workers), centers)
+        X, is_blank = unit_rows(X, workers)
+        labels = nearest_labels(Points(X, workers), centers)
+        labels[is_blank] = 0
+        return labels
+
+    def _fitted_centers(self, workers: Workers) -> Array:
+        centers = np.asarray(self.cluster_centers_)
+        if centers.shape[1:] != (self.n_features_in_,) or not np.isfinite(centers).all():
+            raise ValueError(
+                f"cluster_centers_ must be finite, with {self.n_features_in_} columns; "
+                f"it has shape {centers.shape}."
+            )
+        return self._as_centers(centers, "cluster_centers_", workers)
+
+    def _as_centers(self, points: Array, name: str, workers: Workers) -> Array:
+        """Return `points` as the spaces take centres."""
+        dtype = np.float32 if points.dtype == np.float32 else np.float64
+        points = np.array(points, dtype=dtype, order="C")
+        if self._is_cosine:
+            points, is_blank = unit_rows(points, workers)
+            if is_blank.any():
+                raise ValueError(
+                    f"{name} has an all-zero row, which has no direction for "
+                    "metric='cosine'."
+                )
+        return points.astype(np.float64, copy=False)
+
+
+def _distinct_directions(
+    X: Matrix, weights: Array, workers: Workers
+) -> tuple[DistinctRows, float]:
+    """Return the distinct unit rows, and the weight of the all-zero rows left out."""
+    X, is_blank = unit_rows(X, workers)
+    rows = distinct_rows(X, np.where(is_blank, 0, weights), workers)
+    if not len(rows.weights):  # any direction serves as the centre of nothing
+        axis = np.eye(1, X.shape[1], dtype=X.dtype)
+        rows = DistinctRows(axis, np.ones(1), np.flatnonzero(weights)[:1], rows.target)
+    return rows, float(weights[is_blank].sum())

@@ -1,0 +1,1 @@
+"""Seeding, the Lloyd loop and restarts, each written once against `Space`."""

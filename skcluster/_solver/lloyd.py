@@ -1,0 +1,82 @@
+"""Lloyd's loop, its stop rule, and the repair of empty clusters."""
+
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skcluster._progress import progress
+from skcluster._solver.protocol import Partition
+
+
+class StopRule(NamedTuple):
+    """Stop after `max_iter` iterations, or when the centres move by at most `tol`."""
+
+    max_iter: int
+    tol: float
+
+
+class Ending(Enum):
+    """Why a run stopped."""
+
+    CONVERGED = auto()
+    CYCLED = auto()
+    MAX_ITER = auto()
+
+
+class Run(NamedTuple):
+    """A finished loop. However it ended, each row is with its nearest centre."""
+
+    partition: Any
+    n_iter: int
+    ending: Ending
+    history: list[Any]
+
+
+def lloyd(
+    partition: Partition,
+    stop: StopRule,
+    record: Callable[[Any], Any] | None = None,
+    verbose: bool = False,
+) -> Run:
+    """Alternate update and assignment until `stop` is met.
+
+    An iteration is an assignment and the update that follows it. `record` is called
+    between the two, and its results make the history.
+    """
+    history = []
+    changed, shift = True, np.inf
+    steps = range(stop.max_iter + 1)
+    for n_done in progress(steps, "iterations", verbose, partition.inertia):
+        rows, clusters = _plan_repair(partition)
+        if shift <= stop.tol and not rows:
+            return Run(partition, n_done, Ending.CONVERGED, history)
+        if partition.is_cycling:
+            return Run(partition, n_done, Ending.CYCLED, history)
+        if n_done == stop.max_iter:
+            break
+        if record is not None:
+            history.append(record(partition))
+        if rows:
+            partition.move(np.array(rows), np.array(clusters))
+        elif not changed:
+            return Run(partition, n_done + 1, Ending.CONVERGED, history)
+        shift = partition.update()
+        changed = partition.assign()
+    return Run(partition, stop.max_iter, Ending.MAX_ITER, history)
+
+
+def _plan_repair(partition: Partition) -> tuple[list[int], list[int]]:
+    """Pair the empty clusters with the worst-served rows that others can spare."""
+    sizes = partition.sizes()
+    if np.count_nonzero(sizes) == len(sizes):
+        return [], []
+    empty, spare = np.flatnonzero(sizes == 0), sizes - 1
+    rows: list[int] = []
+    # Each cluster holds back one row at most, so k candidates are enough.
+    for row, label in zip(*partition.farthest(len(sizes)), strict=True):
+        if spare[label] > 0 and len(rows) < len(empty):
+            spare[label] -= 1
+            rows.append(row)
+    return rows, empty[: len(rows)].tolist()

@@ -1,0 +1,55 @@
+"""The whole fit: the best of several runs, each from its own start."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from skcluster._parallel import WORTH_A_THREAD
+from skcluster._solver.lloyd import Run, StopRule, lloyd
+from skcluster._solver.protocol import Centers, Space
+from skcluster._solver.seeding import SEEDERS
+from skcluster._ties import coarse
+
+
+class Plan(NamedTuple):
+    """What the user asked of a fit."""
+
+    n_clusters: int
+    init: str | Centers  #: a seeder's name, or the start itself
+    seeds: Sequence[int]  #: one for each restart
+    stop: StopRule
+    record: Callable[[Any], Any] | None
+
+
+def solve(space: Space, plan: Plan) -> Run:
+    """Return the first run with the lowest inertia."""
+    if len(plan.seeds) == 1:
+        return _run(space, plan, plan.seeds[0])
+    workers = space.workers
+    n_threads = workers.count
+    side_by_side = (
+        len(plan.seeds) >= n_threads
+        and space.pass_cost(plan.n_clusters) > WORTH_A_THREAD
+        and not workers.verbose
+    )
+    restarts = Parallel(
+        n_threads if side_by_side else 1, backend="threading", return_as="generator"
+    )
+    if side_by_side:
+        workers.count = 1  # the restarts take the threads
+    try:
+        runs = restarts(delayed(_run)(space, plan, seed) for seed in plan.seeds)
+        return min(runs, key=lambda run: float(coarse(run.partition.inertia())))
+    finally:
+        workers.count = n_threads
+
+
+def _run(space: Space, plan: Plan, seed: int) -> Run:
+    centers = plan.init
+    if isinstance(centers, str):
+        rng = np.random.default_rng(seed)
+        centers = space.centers_at(SEEDERS[centers](space, plan.n_clusters, rng))
+    partition = space.partition(centers)
+    return lloyd(partition, plan.stop, plan.record, space.workers.verbose)

@@ -1,0 +1,1 @@
+"""The spaces that the solver runs in. Each owns its rows, bounds and arithmetic."""

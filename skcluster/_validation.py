@@ -1,0 +1,101 @@
+"""Checks of what users pass in."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
+
+from skcluster._typing import Array, Data, Matrix
+
+_ACCEPTED: dict[str, Any] = {
+    "accept_sparse": "csr",
+    "dtype": [np.float64, np.float32, np.float16],
+    "order": "C",
+}
+
+
+def check_rows(
+    X: Data, estimator: BaseEstimator | None = None, *, reset: bool = False
+) -> Matrix:
+    """Return `X` as a `Matrix`; with an `estimator`, set or check its feature names."""
+    if estimator is None:
+        X = check_array(X, input_name="X", **_ACCEPTED)
+    else:
+        X = validate_data(estimator, X, reset=reset, **_ACCEPTED)
+    if not sparse.issparse(X):
+        return X.astype(np.float32) if X.dtype == np.float16 else X
+    X = sparse.csr_array((X.data, X.indices, X.indptr), shape=X.shape)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def dense(X: Matrix) -> Array:
+    """Return a few rows as an array."""
+    return X if isinstance(X, np.ndarray) else X.toarray()
+
+
+def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array:
+    """Return one float64 weight per row."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = check_array(
+        sample_weight,
+        ensure_2d=False,
+        dtype=np.float64,
+        order="C",
+        ensure_non_negative=True,
+        input_name="sample_weight",
+    )
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}; X needs shape ({n_rows},)."
+        )
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero; at least one must be positive.")
+    return weights
+
+
+def check_points(init: Data, n_clusters: int, X: Matrix) -> Array:
+    """Return a start given as points, as a new float64 array."""
+    points = check_array(init, accept_sparse=True, dtype=np.float64, input_name="init")
+    if points.shape != (n_clusters, X.shape[1]):
+        raise ValueError(
+            f"init has shape {points.shape}; it needs shape (n_clusters, n_features) "
+            f"= {(n_clusters, X.shape[1])}."
+        )
+    return np.array(dense(points), order="C")
+
+
+def check_parameter(
+    name: str,
+    value: object,
+    *options: object,
+    kind: type | None = None,
+    least: float = -np.inf,
+) -> None:
+    """Require one of `options`, or a finite number of this `kind` from `least` up."""
+    if _is_option(value, options):
+        return
+    wanted = [repr(option) for option in options]
+    if kind is not None:
+        number: Any = value
+        is_number = isinstance(value, kind) and not isinstance(value, bool)
+        if is_number and np.isfinite(number) and number >= least:
+            return
+        noun = "an integer" if kind is Integral else "a finite number"
+        wanted.append(f"{noun} of at least {least}" if np.isfinite(least) else noun)
+    raise ValueError(f"{name}={value!r} is not valid: use {' or '.join(wanted)}.")
+
+
+def _is_option(value: object, options: Collection[object]) -> bool:
+    return (value is None or isinstance(value, str | bool | np.bool_)) and value in options
