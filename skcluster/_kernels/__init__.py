@@ -1,0 +1,1 @@
+"""Kernel values and feature maps."""
