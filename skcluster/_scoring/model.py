@@ -1,0 +1,119 @@
+"""What a fit remembers for `score`, and how held-out rows are judged with it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from skcluster._parallel import Workers
+from skcluster._rows import distinct_rows
+from skcluster._scoring.blobs import Blobs, describe, merge, ward_groups, widths
+from skcluster._scoring.criterion import SEPARATE, judge
+from skcluster._scoring.profiles import coordinate_map
+from skcluster._scoring.sample import draw, sample_size
+from skcluster._spaces.sphere import unit_rows
+from skcluster._typing import Array, Matrix
+from skcluster._validation import dense
+
+#: Numbers that a model may keep from its training rows: graph detail against its size.
+_KEPT_VALUES = 48_000
+#: Columns of a precomputed kernel that place a row. More resolve narrower kernels, and
+#: leave room for fewer rows.
+_LANDMARKS = 120
+
+
+def summarize(
+    X: Matrix,
+    weights: Array,
+    labels: Array,
+    n_clusters: int,
+    *,
+    geometry: str,
+    keep_rows: bool,
+    workers: Workers,
+) -> dict[str, Any]:
+    """Return what `score_model` needs to know of the distinct training rows `X`.
+
+    `geometry` is "euclidean", "cosine" (`X` has unit rows) or "precomputed" (`X` is
+    the kernel matrix). Without `keep_rows` only each cluster's moments are kept.
+    """
+    summary: dict[str, Any] = {"geometry": geometry, "n_clusters": int(n_clusters)}
+    if geometry == "precomputed":
+        weighted = np.flatnonzero(weights)
+        chosen, counts = draw(weights[weighted], _KEPT_VALUES // _LANDMARKS)
+        chosen = weighted[chosen]
+        landmarks = draw(np.ones(len(chosen)), _LANDMARKS)[0]
+        columns = chosen[landmarks]
+        rows = dense(X[np.ix_(chosen, columns)]).astype(np.float64, copy=False)
+        summary |= {"landmarks": landmarks, "columns": columns}
+        return summary | {"rows": (rows, counts, labels[chosen])}
+
+    size = sample_size(X.shape[1])
+    chosen, counts = draw(weights, size)
+    rows = X if len(weights) <= size else X[chosen]
+    rows, labels = rows.astype(np.float64, copy=False), labels[chosen]
+    summary["blobs"] = tuple(describe(rows, counts, labels))
+    if keep_rows and X.shape[1] <= _KEPT_VALUES:
+        chosen, counts = draw(counts, min(size, _KEPT_VALUES // X.shape[1]))
+        summary["rows"] = dense(rows[chosen]), counts, labels[chosen]
+    return summary
+
+
+def score_model(
+    summary: dict[str, Any],
+    X: Matrix,
+    weights: Array,
+    predict: Callable[[Matrix], Array],
+    workers: Workers,
+) -> float:
+    """Judge a model's clusters on its training `summary` and the rows `X` together."""
+    if summary["geometry"] == "cosine":
+        X, is_blank = unit_rows(X, workers)
+        weights = np.where(is_blank, 0, weights)
+        if not weights.any():
+            return 0.0
+    is_precomputed = summary["geometry"] == "precomputed"
+    points = dense(X[:, summary["columns"]]) if is_precomputed else X
+    rows = distinct_rows(points, weights, workers)
+    chosen, counts = draw(rows.weights, sample_size(points.shape[1]))
+    labels = predict(X[rows.source[chosen]])
+    points = rows.X[chosen].astype(np.float64, copy=False)
+    n_dimensions, kept = points.shape[1], summary.get("rows")
+
+    if is_precomputed:
+        gram = kept[0][summary["landmarks"]]
+        to_coordinates, n_dimensions = coordinate_map(gram)
+        trained = describe(kept[0] @ to_coordinates, *kept[1:])
+        held_out = describe(points @ to_coordinates, counts, labels)
+    else:
+        trained, held_out = Blobs(*summary["blobs"]), describe(points, counts, labels)
+
+    both = Blobs(*map(np.concatenate, zip(trained, held_out, strict=True)))
+    n_trained = len(trained.labels)
+    groups = _regroup(both, n_trained, summary["n_clusters"], n_dimensions)
+    labels = groups[n_trained + held_out.labels.searchsorted(labels)]
+    if kept is not None:
+        stack = sparse.vstack if sparse.issparse(points) else np.vstack
+        old = sparse.csr_array(kept[0]) if sparse.issparse(points) else kept[0]
+        union = distinct_rows(stack([points, old]), np.r_[counts, kept[1]], workers)
+        labels = np.r_[labels, groups[trained.labels.searchsorted(kept[2])]]
+        points, counts, labels = union.X, union.weights, labels[union.source]
+    if is_precomputed:
+        points = points @ to_coordinates
+    return judge(merge(both, groups), n_dimensions, points, counts, labels, workers)
+
+
+def _regroup(
+    both: Blobs, n_trained: int, n_clusters: int, n_dimensions: float
+) -> Array:
+    """Return the cluster of each training blob, then of each held-out blob."""
+    same = both.labels[n_trained:, None] == both.labels[:n_trained]
+    apart = widths(both, n_dimensions)[n_trained:, :n_trained] > SEPARATE
+    unseen = n_trained + np.flatnonzero((same & apart).any(axis=1))
+    groups = both.labels.astype(np.intp)
+    if not len(unseen):
+        return groups
+    groups[unseen] = groups.max() + 1 + np.arange(len(unseen))
+    merged = merge(both, groups)
+    return ward_groups(merged, n_clusters)[merged.labels.searchsorted(groups)]
