@@ -12,6 +12,9 @@ from skcluster._compile import Rows, as_rows, compiled, entry, span
 from skcluster._parallel import Workers
 from skcluster._typing import Array, Matrix
 
+#: Rows whose median is the origin. A median ignores outliers; a few rows are enough.
+_ORIGIN_SAMPLE = 15
+
 
 class DistinctRows(NamedTuple):
     """Rows that stand for the input's."""
@@ -46,6 +49,21 @@ def distinct_rows(X: Matrix, weights: Array, workers: Workers) -> DistinctRows:
         n_distinct = _merge(np.lexsort((hashes, places)), *arrays)
     source = source[:n_distinct]
     return DistinctRows(_take(X, source, workers), merged[:n_distinct], source, target)
+
+
+def origin_of(X: Matrix) -> Array:
+    """Return a point amid dense rows. Sparse rows keep zero, to stay sparse."""
+    if not isinstance(X, np.ndarray):
+        return np.zeros(X.shape[1])
+    sample = np.sort(X[:: -(-len(X) // _ORIGIN_SAMPLE)], axis=0)
+    return sample[len(sample) // 2].astype(np.float64)
+
+
+def squared_norms(X: Matrix) -> Array:
+    """Return each row's squared length."""
+    if isinstance(X, np.ndarray):
+        return np.einsum("ij,ij->i", X, X)
+    return X.multiply(X).sum(axis=1)
 
 
 def _take(X: Matrix, indices: Array, workers: Workers) -> Matrix:

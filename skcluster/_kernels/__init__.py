@@ -1,1 +1,1 @@
-"""Kernel values and feature maps."""
+"""Kernel values, and feature maps that stand in for them."""

@@ -6,14 +6,13 @@ import numpy as np
 
 from skcluster._compile import Rows, as_rows, by_layout, compiled, entry, span
 from skcluster._parallel import Workers
+from skcluster._rows import origin_of, squared_norms
 from skcluster._typing import Array, Matrix
 
 #: Rows per matrix product: enough for BLAS, few enough to stay in the cache.
 BLOCK = 256
 #: Centres are padded to a multiple of this, for loops that take several at once.
 LANES = 4
-#: Rows whose median is the origin. A median ignores outliers; a few rows are enough.
-_ORIGIN_SAMPLE = 15
 #: Estimates under this share of their terms have lost digits, and are redone exactly.
 _CANCELLED = {np.dtype(np.float32): 1e-2, np.dtype(np.float64): 1e-4}
 #: Squared lengths outside this range leave float64 no room to be added and scaled.
@@ -89,19 +88,6 @@ class Points:
             np.zeros(shape if self.is_dense else shape[::-1], dtype=dtype),
             np.full(shape[0], np.inf, dtype=dtype),
         )
-
-
-def origin_of(X: Matrix) -> Array:
-    """Return a point amid dense rows. Sparse rows keep zero, to stay sparse."""
-    if not isinstance(X, np.ndarray):
-        return np.zeros(X.shape[1])
-    sample = np.sort(X[:: -(-len(X) // _ORIGIN_SAMPLE)], axis=0)
-    return sample[len(sample) // 2].astype(np.float64)
-
-
-def squared_norms(centers: Array) -> Array:
-    """Return each centre's squared length."""
-    return np.einsum("ij,ij->i", centers, centers)
 
 
 def _dense_distance(rows: Rows, i: int, centers: Array, norms: Array, c: int) -> float:

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skcluster._compile import Rows, by_layout, compiled, inner
+from skcluster._compile import Rows, compiled, inner
 from skcluster._spaces.distances import (
     BLOCK,
     LANES,
@@ -27,7 +27,6 @@ from skcluster._spaces.distances import (
     distance,
     fill_probe,
     products,
-    squared_norms,
 )
 from skcluster._ties import TIE
 from skcluster._typing import Array
