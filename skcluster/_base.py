@@ -3,6 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -16,7 +17,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from skcluster._parallel import Workers
 from skcluster._rows import DistinctRows
+from skcluster._scoring import score_model
 from skcluster._solver.lloyd import Ending, Run, StopRule
+from skcluster._solver.protocol import Centers, Space
 from skcluster._solver.restarts import Plan, solve
 from skcluster._solver.seeding import SEEDERS
 from skcluster._typing import Array, Data, Matrix
@@ -29,12 +32,16 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
     n_clusters: int
     init: Any
     n_init: int | str
+    refine: bool | str
     max_iter: int
     tol: float
     keep_history: bool
     n_jobs: int | None
     verbose: int
     random_state: int | np.random.RandomState | None
+    labels_: Array
+    #: What `score` knows of the training rows.
+    _summary: dict[str, Any]
 
     def fit(
         self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
@@ -67,7 +74,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
                     f"n_clusters={self.n_clusters} is more than the rows of X "
                     f"(n_samples={X.shape[0]}): ask for fewer clusters."
                 )
-            with Workers(self.n_jobs, self.verbose) as workers:
+            with Workers(self._n_threads, self.verbose) as workers:
                 run = self._fit(X, weights, workers)
             self._warn_of(run)
         except BaseException:
@@ -140,11 +147,54 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         """
         return self._apply(self._transform, X)
 
+    def score(
+        self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Judge how well the clusters are separated, for choosing a model.
+
+        Unlike `KMeans.score` this is not the negative inertia, which always favours
+        more clusters. It is finite, and comparable on the same rows across k, kernels
+        and kernel parameters (across k only for a precomputed kernel). The formula is
+        that of `skcluster.metrics.separation_score`, on a bounded sample of `X`
+        together with a summary of the training rows.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+            The rows to judge on: held-out ones, or the training rows.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), default=None
+            An integer weight equals repeating the row.
+
+        Returns
+        -------
+        score : float
+            Higher is better.
+        """
+
+        def judge(X: Matrix, workers: Workers) -> float:
+            weights = check_weights(sample_weight, X.shape[0])
+            predict = partial(self._predict, workers=workers)
+            return score_model(self._summary, X, weights, predict, workers)
+
+        return self._apply(judge, X)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    @property
+    def _n_threads(self) -> int | None:
+        return self.n_jobs
+
+    @property
+    def _refines(self) -> bool:
+        return (
+            isinstance(self.init, str) if self.refine == "auto" else bool(self.refine)
+        )
 
     @abstractmethod
     def _fit(self, X: Matrix, weights: Array, workers: Workers) -> Run:
@@ -156,15 +206,16 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
     @abstractmethod
     def _transform(self, X: Matrix, workers: Workers) -> Array: ...
 
-    def _apply(self, method: Callable[[Matrix, Workers], Array], X: Data) -> Array:
+    def _apply(self, method: Callable[[Matrix, Workers], Any], X: Data) -> Any:
         check_is_fitted(self)
         X = check_rows(X, self)
-        with Workers(self.n_jobs) as workers:
+        with Workers(self._n_threads) as workers:
             return method(X, workers)
 
     def _check_parameters(self) -> None:
         check_parameter("n_clusters", self.n_clusters, kind=Integral, least=1)
         check_parameter("n_init", self.n_init, "auto", kind=Integral, least=1)
+        check_parameter("refine", self.refine, "auto", False, True)
         check_parameter("max_iter", self.max_iter, kind=Integral, least=1)
         check_parameter("tol", self.tol, kind=Real, least=0)
         check_parameter("keep_history", self.keep_history, False, True)
@@ -173,18 +224,27 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         if isinstance(self.init, str) or np.ndim(self.init) == 0:
             check_parameter("init", self.init, *SEEDERS)
 
-    def _solve(self, space: Any, start: Any, record: Callable[[Any], Any]) -> Run:
-        """Run the solver from `start`, or from `init` if none is given."""
-        if start is None:
-            n_runs = 1 if isinstance(self.n_init, str) else self.n_init
-            seeds = check_random_state(self.random_state).randint(2**31 - 1, size=n_runs)
-        else:
-            seeds = [0]  # every run from a given start is the same
+    def _seeds(self) -> Array:
+        """Return a seed for each restart. Runs from a given start are all the same."""
+        is_random = isinstance(self.init, str) or self._refines
+        n_runs = self.n_init if is_random and not isinstance(self.n_init, str) else 1
+        return check_random_state(self.random_state).randint(2**31 - 1, size=n_runs)
+
+    def _solve(
+        self,
+        space: Space,
+        start: str | Centers,
+        seeds: Array,
+        record: Callable[[Any], Any],
+        tol_factor: float = 1,
+    ) -> Run:
+        """Run the solver, and set `n_iter_` and `history_`."""
         plan = Plan(
             int(self.n_clusters),
-            self.init if start is None else start,
-            seeds,
-            StopRule(int(self.max_iter), self.tol),
+            start,
+            self._refines,
+            seeds.tolist(),
+            StopRule(int(self.max_iter), self.tol * tol_factor),
             record if self.keep_history else None,
         )
         run = solve(space, plan)

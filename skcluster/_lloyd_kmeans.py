@@ -8,6 +8,7 @@ from sklearn.utils import Bunch
 from skcluster._base import BaseKMeans, input_labels
 from skcluster._parallel import Workers
 from skcluster._rows import DistinctRows, distinct_rows
+from skcluster._scoring import summarize
 from skcluster._solver.lloyd import Run
 from skcluster._spaces.distances import Points
 from skcluster._spaces.euclidean import EuclideanPartition, EuclideanSpace
@@ -23,6 +24,9 @@ class LloydKMeans(BaseKMeans):
     Each iteration assigns every row to its nearest centre, then moves each centre to
     the mean of its rows. Exact bounds skip most of that work and change no label.
 
+    With ``refine=False`` or a given start this is the textbook loop, step for step.
+    The default first searches for a better start, and runs the same loop from it.
+
     Parameters
     ----------
     n_clusters : int, default=8
@@ -36,6 +40,10 @@ default="random"
         The start: k different rows at random, greedy k-means++, or the given centres.
     n_init : int or "auto", default=1
         The number of restarts; the lowest inertia wins. ``"auto"`` means 1.
+    refine : bool or "auto", default="auto"
+        Whether to search from `init` for a better start, by adding centres where the
+        error is high and dropping the least useful. ``"auto"`` searches unless the
+        start is given.
     max_iter : int, default=100
         The most iterations of the loop. Reaching it gives a `ConvergenceWarning`.
     tol : float, default=1e-4
@@ -49,7 +57,8 @@ default="random"
     verbose : int, default=0
         1 shows a progress bar for each long phase.
     random_state : int, RandomState instance or None, default=None
-        Seeds the start. An integer gives the same result for any order of the rows.
+        Seeds the start and the search. An integer gives the same result for any order
+        of the rows.
 
     Attributes
     ----------
@@ -60,7 +69,7 @@ default="random"
     inertia_ : float
         The weighted sum of squared distances from the rows to their centres.
     n_iter_ : int
-        The number of iterations of the loop.
+        The number of iterations of the loop, after any search.
     representative_indices_ : ndarray of shape (n_clusters,)
         For each cluster, the position in `X` of its row nearest the centre.
     history_ : list of Bunch
@@ -96,6 +105,7 @@ default="random"
         metric: str = "euclidean",
         init: Any = "random",
         n_init: int | str = 1,
+        refine: bool | str = "auto",
         max_iter: int = 100,
         tol: float = 1e-4,
         keep_history: bool = False,
@@ -107,6 +117,7 @@ default="random"
         self.metric = metric
         self.init = init
         self.n_init = n_init
+        self.refine = refine
         self.max_iter = max_iter
         self.tol = tol
         self.keep_history = keep_history
@@ -127,8 +138,8 @@ default="random"
         check_parameter("metric", self.metric, "euclidean", "cosine")
 
     def _fit(self, X: Matrix, weights: Array, workers: Workers) -> Run:
-        start = None
-        if not isinstance(self.init, str):
+        start = self.init
+        if not isinstance(start, str):
             points = check_points(self.init, self.n_clusters, X)
             start = self._as_centers(points, "init", workers)
         if self._is_cosine:
@@ -141,18 +152,30 @@ default="random"
             return Bunch(
                 centers=centers.astype(X.dtype),
                 labels=input_labels(
-                    X, rows, partition.labels, lambda X: self._label(X, centers, workers)
+                    X,
+                    rows,
+                    partition.labels,
+                    lambda X: self._label(X, centers, workers),
                 ),
                 inertia=inertia / 2 + blank_weight if self._is_cosine else inertia,
             )
 
         space = EuclideanSpace(rows.X, rows.weights, workers, on_sphere=self._is_cosine)
-        run = self._solve(space, start, describe)
+        run = self._solve(space, start, self._seeds(), describe)
         final = describe(run.partition)
         self.cluster_centers_ = final.centers
         self.labels_ = final.labels
         self.inertia_ = final.inertia
         self.representative_indices_ = rows.source[run.partition.representatives()]
+        self._summary = summarize(
+            rows.X,
+            rows.weights,
+            run.partition.labels,
+            self.n_clusters,
+            geometry=self.metric,
+            keep_rows=False,
+            workers=workers,
+        )
         return run
 
     def _predict(self, X: Matrix, workers: Workers) -> Array:
@@ -178,7 +201,10 @@ default="random"
 
     def _fitted_centers(self, workers: Workers) -> Array:
         centers = np.asarray(self.cluster_centers_)
-        if centers.shape[1:] != (self.n_features_in_,) or not np.isfinite(centers).all():
+        if (
+            centers.shape[1:] != (self.n_features_in_,)
+            or not np.isfinite(centers).all()
+        ):
             raise ValueError(
                 f"cluster_centers_ must be finite, with {self.n_features_in_} columns; "
                 f"it has shape {centers.shape}."

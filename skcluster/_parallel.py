@@ -10,6 +10,8 @@ from typing import Any, Self, TypeVar
 from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
+from skcluster._progress import progress
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -17,6 +19,8 @@ Result = TypeVar("Result")
 WORTH_A_THREAD = 150_000
 #: Nanoseconds of work in one task, at most: Ctrl-C is noticed between tasks.
 _LONGEST_TASK = 20_000_000
+#: Tasks between two updates of a progress bar.
+_TASKS_PER_STEP = 16
 
 
 def tiles(n_rows: int, size: int) -> list[slice]:
@@ -101,9 +105,12 @@ class Workers:
             _serial_blas.release()
 
     def map(
-        self, function: Callable[[Task], Result], tasks: Sequence[Task]
+        self, function: Callable[[Task], Result], tasks: Sequence[Task], phase: str = ""
     ) -> list[Result]:
-        """Return `[function(task) for task in tasks]`."""
+        """Return `[function(task) for task in tasks]`; a long `phase` gets a bar."""
+        if phase and self.verbose and len(tasks) > _TASKS_PER_STEP:
+            steps = progress(tiles(len(tasks), _TASKS_PER_STEP), phase, verbose=True)
+            return [each for step in steps for each in self.map(function, tasks[step])]
         results: list[Any] = [None] * len(tasks)
         waiting = list(range(len(tasks)))[::-1]
         lock = threading.Lock()

@@ -51,6 +51,14 @@ def distinct_rows(X: Matrix, weights: Array, workers: Workers) -> DistinctRows:
     return DistinctRows(_take(X, source, workers), merged[:n_distinct], source, target)
 
 
+def weighted_rows(X: Matrix, weights: Array) -> DistinctRows:
+    """Drop weightless rows, and leave the rest as they are."""
+    source = np.flatnonzero(weights)
+    target = np.where(weights > 0, np.cumsum(weights > 0) - 1, -1)
+    kept = X if len(source) == len(weights) else X[source]
+    return DistinctRows(kept, weights[source], source, target)
+
+
 def origin_of(X: Matrix) -> Array:
     """Return a point amid dense rows. Sparse rows keep zero, to stay sparse."""
     if not isinstance(X, np.ndarray):

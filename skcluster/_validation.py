@@ -76,6 +76,17 @@ def check_points(init: Data, n_clusters: int, X: Matrix) -> Array:
     return np.array(dense(points), order="C")
 
 
+def check_labels(init: Data, n_clusters: int, n_rows: int) -> Array:
+    """Return a start given as labels."""
+    labels = np.asarray(init)
+    if labels.shape != (n_rows,) or not np.isin(labels, range(n_clusters)).all():
+        raise ValueError(
+            f"init as labels needs {n_rows} integers from 0 to n_clusters - 1 = "
+            f"{n_clusters - 1}, one for each row; it is {labels!r}."
+        )
+    return labels.astype(np.int32)
+
+
 def check_parameter(
     name: str,
     value: object,
@@ -98,4 +109,6 @@ def check_parameter(
 
 
 def _is_option(value: object, options: Collection[object]) -> bool:
-    return (value is None or isinstance(value, str | bool | np.bool_)) and value in options
+    return (
+        value is None or isinstance(value, str | bool | np.bool_)
+    ) and value in options

@@ -31,7 +31,7 @@ PARAMETERS = {
 _DEFAULTS = {"gamma": "scale", "degree": 3, "coef0": 1}
 _OF_DOT_PRODUCTS = "poly", "polynomial", "sigmoid", "linear", "cosine"
 _SHIFT_INVARIANT = "rbf", "laplacian", "linear"
-_NON_NEGATIVE = "chi2", "additive_chi2"
+NON_NEGATIVE = "chi2", "additive_chi2"
 #: Rows on a tile's side: call overhead against cache misses.
 TILE = 512
 #: The same for kernels that make a call per pair or per diagonal value.
@@ -56,6 +56,11 @@ class Kernel(NamedTuple):
         """Whether each value costs a Python call."""
         return is_row_function(self.function)
 
+    @property
+    def has_width(self) -> bool:
+        """Whether the kernel can be too narrow."""
+        return self.function not in (*_OF_DOT_PRODUCTS, "additive_chi2")
+
     def tile(self, X: Matrix) -> int:
         """Return how many rows of `X` to put on a tile's side."""
         size = _SLOW_TILE if self.is_slow else TILE
@@ -70,7 +75,7 @@ class Kernel(NamedTuple):
         X = X.astype(np.float64)
         if sparse.issparse(X) and X.nnz < 2**31:  # laplacian refuses 64-bit indices
             X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
-        if self.function in _NON_NEGATIVE and X.min() < 0:
+        if self.function in NON_NEGATIVE and X.min() < 0:
             raise ValueError(
                 f"Negative values in data passed to kernel={self.function!r}, which "
                 "compares counts or histograms."
@@ -112,7 +117,7 @@ class Kernel(NamedTuple):
 
     @property
     def _needs_dense(self) -> bool:
-        return not isinstance(self.function, str) or self.function in _NON_NEGATIVE
+        return not isinstance(self.function, str) or self.function in NON_NEGATIVE
 
     def _finite(self, values: Array) -> Array:
         with np.errstate(all="ignore"):

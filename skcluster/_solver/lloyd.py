@@ -38,22 +38,25 @@ def lloyd(
     partition: Partition,
     stop: StopRule,
     record: Callable[[Any], Any] | None = None,
-    verbose: bool = False,
+    phase: str | None = None,
 ) -> Run:
     """Alternate update and assignment until `stop` is met.
 
     An iteration is an assignment and the update that follows it. `record` is called
-    between the two, and its results make the history.
+    between the two, and its results make the history. A `phase` names a progress bar.
     """
-    history = []
+    history: list[Any] = []
+    seen: set[int] = set()
     changed, shift = True, np.inf
     steps = range(stop.max_iter + 1)
-    for n_done in progress(steps, "iterations", verbose, partition.inertia):
+    for n_done in progress(steps, phase or "", bool(phase), partition.inertia):
         rows, clusters = _plan_repair(partition)
         if shift <= stop.tol and not rows:
             return Run(partition, n_done, Ending.CONVERGED, history)
-        if partition.is_cycling:
-            return Run(partition, n_done, Ending.CYCLED, history)
+        if (changed or rows) and (digest := partition.digest()) is not None:
+            if digest in seen:
+                return Run(partition, n_done, Ending.CYCLED, history)
+            seen.add(digest)
         if n_done == stop.max_iter:
             break
         if record is not None:

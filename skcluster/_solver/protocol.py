@@ -2,7 +2,10 @@
 
 from typing import Any, Protocol, TypeAlias
 
+import numpy as np
+
 from skcluster._parallel import Workers
+from skcluster._spaces.sketch import Sketch
 from skcluster._typing import Array
 
 #: k centres, in whatever form their space keeps them. Never changed in place.
@@ -12,12 +15,7 @@ Centers: TypeAlias = Any
 class Partition(Protocol):
     """The state of one run: centres, and the rows assigned to them."""
 
-    #: Whether the labels have returned to an earlier state.
-    is_cycling: bool
-
-    @property
-    def centers(self) -> Centers:
-        """The current centres."""
+    centers: Centers
 
     def assign(self) -> bool:
         """Give each row to its nearest centre, and tell whether any label changed."""
@@ -43,15 +41,18 @@ class Partition(Protocol):
     def move(self, rows: Array, clusters: Array) -> None:
         """Put each of `rows` in its entry of `clusters`, ahead of an update."""
 
+    def digest(self) -> int | None:
+        """Return a hash of the labels, or None in a space where they cannot cycle."""
+
 
 class Space(Protocol):
     """Weighted rows and a distance. Read-only, so restarts can share one."""
 
     workers: Workers
-
-    @property
-    def weights(self) -> Array:
-        """The rows' positive weights."""
+    #: The positive weights of the rows that a start is drawn from.
+    weights: Array
+    #: Whether Lloyd's loop is too weak here to finish a search; see `MovableSpace`.
+    needs_single_moves: bool
 
     def pass_cost(self, n_clusters: int) -> float:
         """Return the rough time of one assignment of all rows, in nanoseconds."""
@@ -64,3 +65,45 @@ class Space(Protocol):
 
     def partition(self, centers: Centers) -> Partition:
         """Begin a run from `centers`, with every row assigned."""
+
+    def sketch(self, n_clusters: int, rng: np.random.Generator) -> Sketch | None:
+        """Return a cheaper space to search in, or None if this is a `VectorSpace`."""
+
+
+class LabelledPartition(Partition, Protocol):
+    """A partition of rows that are all at hand."""
+
+    labels: Array
+
+    def distances(self) -> Array:
+        """Return each row's squared distance to its centre."""
+
+    def distances_to(self, clusters: Array) -> Array:
+        """Return the squared distances from each centre in `clusters` to all rows."""
+
+
+class VectorPartition(LabelledPartition, Protocol):
+    """A partition whose centres are the rows of an array."""
+
+    def runners_up(self) -> tuple[Array, Array]:
+        """Return each row's second nearest centre and squared distance to it."""
+
+
+class VectorSpace(Space, Protocol):
+    """A space that the search can add centres to and take them from."""
+
+    def partition(self, centers: Array) -> VectorPartition: ...
+
+
+class MovablePartition(LabelledPartition, Protocol):
+    """A partition whose centres are plain means."""
+
+    #: The clusters' weights at the last update.
+    cluster_weights: Array
+
+
+class MovableSpace(Space, Protocol):
+    """A space that single rows can be moved in."""
+
+    def distances_among(self, rows: Array) -> Array:
+        """Return the squared distances between all pairs of `rows`."""

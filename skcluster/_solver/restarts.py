@@ -9,7 +9,8 @@ from joblib import Parallel, delayed
 from skcluster._parallel import WORTH_A_THREAD
 from skcluster._solver.lloyd import Run, StopRule, lloyd
 from skcluster._solver.protocol import Centers, Space
-from skcluster._solver.seeding import SEEDERS
+from skcluster._solver.refine import refined
+from skcluster._solver.seeding import seed
 from skcluster._ties import coarse
 
 
@@ -18,6 +19,7 @@ class Plan(NamedTuple):
 
     n_clusters: int
     init: str | Centers  #: a seeder's name, or the start itself
+    refine: bool
     seeds: Sequence[int]  #: one for each restart
     stop: StopRule
     record: Callable[[Any], Any] | None
@@ -40,16 +42,17 @@ def solve(space: Space, plan: Plan) -> Run:
     if side_by_side:
         workers.count = 1  # the restarts take the threads
     try:
-        runs = restarts(delayed(_run)(space, plan, seed) for seed in plan.seeds)
+        runs = restarts(delayed(_run)(space, plan, each) for each in plan.seeds)
         return min(runs, key=lambda run: float(coarse(run.partition.inertia())))
     finally:
         workers.count = n_threads
 
 
-def _run(space: Space, plan: Plan, seed: int) -> Run:
-    centers = plan.init
-    if isinstance(centers, str):
-        rng = np.random.default_rng(seed)
-        centers = space.centers_at(SEEDERS[centers](space, plan.n_clusters, rng))
-    partition = space.partition(centers)
-    return lloyd(partition, plan.stop, plan.record, space.workers.verbose)
+def _run(space: Space, plan: Plan, run_seed: int) -> Run:
+    rng = np.random.default_rng(run_seed)
+    if plan.refine:
+        partition = refined(space, plan.n_clusters, plan.init, rng)
+    else:
+        partition = space.partition(seed(space, plan.n_clusters, plan.init, rng))
+    phase = "iterations" if space.workers.verbose else None
+    return lloyd(partition, plan.stop, plan.record, phase)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from skcluster._progress import progress
-from skcluster._solver.protocol import Space
+from skcluster._sampling import draw
+from skcluster._solver.protocol import Centers, Space
 from skcluster._ties import coarse
 from skcluster._typing import Array
 
@@ -38,10 +39,13 @@ def kmeans_plusplus(space: Space, n_clusters: int, rng: np.random.Generator) -> 
     return np.array(chosen)
 
 
-def draw(chances: Array, count: int, rng: np.random.Generator) -> Array:
-    """Draw `count` indices with replacement, in proportion to `chances`."""
-    edges = np.cumsum(chances)
-    return edges[:-1].searchsorted(rng.random(count) * edges[-1], side="right")
-
-
 SEEDERS = {"random": random_rows, "k-means++": kmeans_plusplus}
+
+
+def seed(
+    space: Space, n_clusters: int, init: str | Centers, rng: np.random.Generator
+) -> Centers:
+    """Return the start that `init` names, or `init` itself if it is one."""
+    if isinstance(init, str):
+        return space.centers_at(SEEDERS[init](space, n_clusters, rng))
+    return init

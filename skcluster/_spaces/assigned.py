@@ -14,8 +14,7 @@ class AssignedRows(ABC):
     labels: Array
     weights: Array
     #: Squared distances up to this one may be rounding error.
-    resolution: float
-    is_cycling = False
+    resolution: float | Array
 
     @abstractmethod
     def distances(self) -> Array:
@@ -27,7 +26,7 @@ class AssignedRows(ABC):
 
     @abstractmethod
     def distances_to(self, clusters: Array) -> Array:
-        """Return every row's squared distance to the centres of `clusters`."""
+        """Return the squared distances from each centre in `clusters` to all rows."""
 
     def inertia(self) -> float:
         return float(self.weights @ self.distances())
@@ -43,12 +42,17 @@ class AssignedRows(ABC):
 
     def representatives(self) -> Array:
         """Return each cluster's row nearest its centre; any row for an empty one."""
-        distances, sizes = coarse(self.distances()), self.sizes()
-        least = np.full(len(sizes), np.inf)
-        np.minimum.at(least, self.labels, distances)
-        nearest = np.flatnonzero(distances == least.take(self.labels))
-        rows = np.full(len(sizes), len(distances))
-        np.minimum.at(rows, self.labels[nearest], nearest)
-        for cluster in np.flatnonzero(sizes == 0):
+        rows = nearest_members(self.labels, self.distances(), len(self.sizes()))
+        for cluster in np.flatnonzero(rows < 0):
             rows[cluster] = coarse(self.distances_to(np.array([cluster]))).argmin()
         return rows
+
+
+def nearest_members(labels: Array, distances: Array, n_clusters: int) -> Array:
+    """Return the first row of each cluster with the least distance, or -1 if none."""
+    distances, least = coarse(distances), np.full(n_clusters, np.inf)
+    np.minimum.at(least, labels, distances)
+    nearest = np.flatnonzero(distances == least.take(labels))[::-1]
+    rows = np.full(n_clusters, -1)
+    np.put(rows, labels[nearest], nearest)
+    return rows

@@ -8,6 +8,7 @@ from skcluster._compile import Rows, as_rows, by_layout, compiled, entry, span
 from skcluster._parallel import Workers
 from skcluster._rows import origin_of, squared_norms
 from skcluster._typing import Array, Matrix
+from skcluster._validation import dense
 
 #: Rows per matrix product: enough for BLAS, few enough to stay in the cache.
 BLOCK = 256
@@ -48,6 +49,10 @@ class Points:
         """Return the rough time to compare one row with the centres, in nanoseconds."""
         per_product = 0.015 if self.is_dense else 0.08
         return 10 + self.width / 4 + n_centers * (0.06 + per_product * self.width)
+
+    def take(self, rows: Array) -> Array:
+        """Return `rows` in the form of centres."""
+        return dense(self.X[rows]).astype(np.float64, copy=False)
 
     def to_own(self, centers: Array, labels: Array) -> Array:
         """Return each row's exact squared distance to the centre that it names."""

@@ -7,26 +7,44 @@ from skcluster._spaces.assigned import AssignedRows
 from skcluster._spaces.distances import Points
 from skcluster._spaces.means import SIZE, Totals, means, variance
 from skcluster._spaces.nearest import NearestCenters
+from skcluster._spaces.sketch import Sketch, project_rows, sample_rows
 from skcluster._typing import Array, Matrix
-from skcluster._validation import dense
 
 _DOUBLE = np.dtype(np.float64)
+#: The rows of a sketch: a base, and more for each cluster.
+_SAMPLE_BASE, _SAMPLE_PER_CLUSTER = 8000, 100
+#: The columns of a sketch: a base, and more for each cluster.
+_AXES_BASE, _AXES_PER_CLUSTER = 16, 1
+#: A sketch is worth making if it is this many times smaller.
+_WORTH_A_SKETCH = 2
+#: Derived rows that are nearer than this share of the data's squared radius are equal.
+_DERIVED_NOISE = 1e-14
 
 
 class EuclideanSpace:
-    """A `Space` whose centres are a (k, d) float64 array.
+    """A `VectorSpace` whose centres are a (k, d) float64 array.
 
     With `on_sphere` the rows have unit length and so do the centres. The squared
-    distance is then 2 (1 - cos), so the same loops give spherical k-means.
+    distance is then 2 (1 - cos), so the same loops give spherical k-means. With
+    `is_derived` the rows were computed, so those that differ by rounding are equal.
     """
 
+    needs_single_moves = False
+
     def __init__(
-        self, X: Matrix, weights: Array, workers: Workers, *, on_sphere: bool = False
+        self,
+        X: Matrix,
+        weights: Array,
+        workers: Workers,
+        *,
+        on_sphere: bool = False,
+        is_derived: bool = False,
     ) -> None:
         self.points = Points(X, workers)
         self.weights, self.workers, self.on_sphere = weights, workers, on_sphere
-        # Rows that differ are told apart, unless scaling them is what made them differ.
-        self.resolution = float(4 * np.finfo(X.dtype).eps) ** 2 if on_sphere else 0.0
+        self.resolution = _DERIVED_NOISE * self.points.longest if is_derived else 0.0
+        if on_sphere:  # scaling can make rows of one direction differ
+            self.resolution += float(4 * np.finfo(X.dtype).eps) ** 2
 
     def pass_cost(self, n_clusters: int) -> float:
         return self.points.n_rows * self.points.cost(n_clusters)
@@ -35,14 +53,44 @@ class EuclideanSpace:
         return self.points.to_all(self.centers_at(rows), _DOUBLE, root=False).T
 
     def centers_at(self, rows: Array) -> Array:
-        return dense(self.points.X[rows]).astype(np.float64)
+        return self.points.take(rows)
+
+    def centers_of(self, labels: Array, n_clusters: int) -> Array:
+        """Return the means of the labelled rows; any row for an empty cluster."""
+        totals = Totals(self.points, self.weights, n_clusters)
+        totals.transfer(np.arange(len(labels), dtype=np.int64), labels.astype(np.int32))
+        return self.means(totals.values, self.centers_at(np.zeros(n_clusters, int)))[0]
+
+    def means(self, totals: Array, old: Array) -> tuple[Array, float]:
+        """Return the centres that `totals` give, and how far they are from `old`."""
+        new, single = np.empty_like(old), self.points.X.dtype == np.float32
+        return new, means(totals, self.points.origin, self.on_sphere, single, old, new)
 
     def partition(self, centers: Array) -> "EuclideanPartition":
         return EuclideanPartition(self, centers)
 
+    def sketch(self, n_clusters: int, rng: np.random.Generator) -> Sketch | None:
+        points, workers, on_sphere = self.points, self.workers, self.on_sphere
+        size = _SAMPLE_BASE + _SAMPLE_PER_CLUSTER * n_clusters
+        if points.n_rows > _WORTH_A_SKETCH * size:
+            rows, weights = sample_rows(points, self.weights, size, n_clusters, rng)
+            sample = EuclideanSpace(
+                points.X[rows], weights, workers, on_sphere=on_sphere
+            )
+            sample.resolution = self.resolution
+            return Sketch(sample, has_same_rows=False)
+        n_axes = _AXES_BASE + int(_AXES_PER_CLUSTER * n_clusters)
+        if points.n_features > _WORTH_A_SKETCH * n_axes:
+            X = project_rows(points, self.weights, n_axes, not on_sphere, rng)
+            flat = EuclideanSpace(
+                X, self.weights, workers, on_sphere=on_sphere, is_derived=True
+            )
+            return Sketch(flat, has_same_rows=True)
+        return None
+
 
 class EuclideanPartition(AssignedRows):
-    """A `Partition` of a `EuclideanSpace`."""
+    """A `VectorPartition` of a `EuclideanSpace`."""
 
     def __init__(self, space: EuclideanSpace, centers: Array) -> None:
         self.space, self.centers = space, centers
@@ -61,16 +109,16 @@ class EuclideanPartition(AssignedRows):
         return len(moved) > 0
 
     def update(self) -> float:
-        points, old = self.space.points, self.centers
-        self.centers = np.empty_like(old)
-        form = self.space.on_sphere, points.X.dtype == np.float32
-        shift = means(self._totals.values, points.origin, *form, old, self.centers)
+        self.centers, shift = self.space.means(self._totals.values, self.centers)
         return shift / self._variance if self._variance else shift
 
     def move(self, rows: Array, clusters: Array) -> None:
         self.labels[rows] = clusters
         self._nearest.forget(rows)
         self._totals.transfer(rows, self.labels)
+
+    def digest(self) -> None:
+        return None
 
     def sizes(self) -> Array:
         return self._totals.values[:, SIZE]
@@ -81,4 +129,9 @@ class EuclideanPartition(AssignedRows):
         return self._distances
 
     def distances_to(self, clusters: Array) -> Array:
-        return self.space.points.to_all(self.centers[clusters], _DOUBLE, root=False)
+        return self.space.points.to_all(self.centers[clusters], _DOUBLE, root=False).T
+
+    def runners_up(self) -> tuple[Array, Array]:
+        second = NearestCenters(self.space.points, self.centers)
+        second.assign(self.centers, barred=self.labels)
+        return second.labels, self.space.points.to_own(self.centers, second.labels)

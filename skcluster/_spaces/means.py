@@ -10,7 +10,7 @@ from skcluster._typing import Array
 #: weight, and its sum of w |x - origin|^2. Totals of different rows can be added.
 SIZE, WEIGHT, SQUARES = -3, -2, -1
 #: Totals that fall below this share of their peak are mostly rounding error.
-_WORN = 1e-4
+WORN = 1e-4
 
 
 class Totals:
@@ -81,7 +81,7 @@ def _transfer(
             total = totals[cluster, column]
             if total > peaks[cluster, column]:
                 peaks[cluster, column] = total
-            is_worn |= total < _WORN * peaks[cluster, column]
+            is_worn |= total < WORN * peaks[cluster, column]
     return is_worn
 
 

@@ -1,0 +1,53 @@
+"""The route of ``kernel="nearest_neighbors"``."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skcluster._kernels.neighbors import fit_neighbor_map, neighbor_features
+from skcluster._parallel import Workers
+from skcluster._routes.route import Route
+from skcluster._rows import DistinctRows
+from skcluster._spaces.distances import Points
+from skcluster._spaces.euclidean import EuclideanPartition, EuclideanSpace
+from skcluster._spaces.nearest import nearest_labels
+from skcluster._typing import Array, Matrix
+
+
+class GraphModel(NamedTuple):
+    """Centres among a neighbour graph's features. `_asdict` gives state fit to store."""
+
+    graph: dict[str, Any]
+    centers: Array
+
+    def labels(self, X: Matrix, workers: Workers) -> Array:
+        """Return each row's nearest centre."""
+        return nearest_labels(self._points(X, workers), np.array(self.centers))
+
+    def distances(self, X: Matrix, workers: Workers) -> Array:
+        """Return the (n, k) distances."""
+        return self._points(X, workers).to_all(
+            np.array(self.centers), X.dtype, root=True
+        )
+
+    def _points(self, X: Matrix, workers: Workers) -> Points:
+        return Points(neighbor_features(self.graph, X, workers), workers)
+
+
+class GraphRoute(Route):
+    """A neighbour graph's features in a `EuclideanSpace`."""
+
+    def __init__(
+        self, rows: DistinctRows, n_clusters: int, n_neighbors: int, workers: Workers
+    ) -> None:
+        features, self._graph = fit_neighbor_map(
+            rows.X, rows.weights, n_clusters, n_neighbors, workers
+        )
+        self.space = EuclideanSpace(features, rows.weights, workers, is_derived=True)
+        self.tol_factor = features.shape[1]
+
+    def centers_at_points(self, points: Array) -> Array:
+        return neighbor_features(self._graph, points, self.space.workers)
+
+    def model(self, partition: EuclideanPartition) -> GraphModel:
+        return GraphModel(self._graph, partition.centers)

@@ -1,0 +1,195 @@
+"""The low-rank route: centres are spanned by a few landmarks."""
+
+import numpy as np
+
+from skcluster._kernels.expansion import Expansion
+from skcluster._kernels.gram import ComputedGram
+from skcluster._kernels.landmarks import Landmarks
+from skcluster._kernels.pairwise import Kernel
+from skcluster._memory import require_memory
+from skcluster._parallel import Workers
+from skcluster._progress import progress
+from skcluster._routes.route import Outcome, Route
+from skcluster._rows import DistinctRows
+from skcluster._sampling import draw_evenly
+from skcluster._spaces.assigned import nearest_members
+from skcluster._spaces.distances import Points
+from skcluster._spaces.euclidean import EuclideanPartition, EuclideanSpace
+from skcluster._spaces.sketch import sample_rows
+from skcluster._typing import Array, Matrix
+
+#: ``n_landmarks="auto"`` starts from this many and two more for each cluster.
+_FEWEST = 32
+#: It stops at this many, or four per cluster; sooner if the features would hold more
+#: than `_MOST_VALUES`.
+_MOST, _MOST_VALUES = 1024, 2**30
+#: It aims to miss at most this share of the variance between clusters.
+_TARGET = 0.02
+#: Missing more than this share, the features cannot be trusted to find the clusters.
+UNTRUSTED = 0.15
+#: Rows that landmarks are chosen among, and that the missed share is measured on.
+_POOL, _PROBE = 8192, 1536
+#: Axes along which it is measured, at most.
+_PROBE_AXES = 64
+#: Features are kept in float32 from this many values up.
+_SINGLE_FROM = 2**24
+
+
+def pool_size(n_clusters: int, n_landmarks: int | str) -> int:
+    """Return how many rows to choose the landmarks among."""
+    return max(
+        _POOL, 4 * (4 * n_clusters if isinstance(n_landmarks, str) else n_landmarks)
+    )
+
+
+class LandmarkMap:
+    """Features from landmarks that are chosen in a weighted sample of `n_rows` rows.
+
+    The last feature is zero for every row. A start given as points puts its distance
+    from the landmarks' hull there, so that the first assignment is not skewed.
+    """
+
+    def __init__(
+        self,
+        pool: ComputedGram,
+        weights: Array,
+        n_rows: int,
+        n_clusters: int,
+        n_landmarks: int | str,
+        rng: np.random.Generator,
+    ) -> None:
+        self.kernel, self.pool = pool.kernel, pool
+        landmarks = Landmarks(pool, weights, rng)
+        #: The estimated share of the variance between clusters that the features miss.
+        self.missed = 0.0
+        if isinstance(n_landmarks, str):
+            self.missed = _grow_enough(
+                landmarks, pool, weights, n_rows, n_clusters, rng
+            )
+        else:
+            count = min(n_landmarks, len(weights))
+            require_memory(16 * count * len(weights), "Lower n_landmarks.")
+            landmarks.grow(count)
+        #: Whether the kernel's negative part outweighs the part that features can hold.
+        self.is_indefinite = landmarks.is_mostly_negative
+        self._support = pool.X[landmarks.rows]
+        self._among = pool.against(self._support, self._support)
+        padding = np.zeros((1, len(landmarks.rows)))
+        self._projection = np.vstack([landmarks.projection, padding])
+        self.width = len(self._projection)
+        self._offset = self._projection @ self._among[0]
+        self.dtype = np.float32 if n_rows * self.width >= _SINGLE_FROM else np.float64
+
+    def features(self, X: Matrix, workers: Workers) -> Array:
+        """Return the rows' features."""
+        out = np.empty((X.shape[0], self.width), dtype=self.dtype)
+
+        def fill(tile: slice, rows: Matrix, products: Array) -> None:
+            np.subtract(products.T, self._offset, out=out[tile], casting="same_kind")
+
+        self._expand(self._projection).over_tiles(fill, X, workers)
+        return out
+
+    def centers_at_points(self, points: Array, workers: Workers) -> Array:
+        """Return centres at the images of `points`."""
+        centers = self.features(points, workers).astype(np.float64)
+        origin = self.model(np.zeros((1, self.width)))
+        missed = origin.nearest(points, workers)[1] - (centers**2).sum(axis=1)
+        centers[:, -1] = np.sqrt(np.maximum(missed, 0))
+        return centers
+
+    def model(self, centers: Array) -> Expansion:
+        """Return `centers`, given as features, as sums of the landmarks."""
+        coef = centers @ self._projection
+        coef[:, 0] += 1
+        return self._expand(coef)
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"pool": None}  # a worker needs only the landmarks
+
+    def _expand(self, coef: Array) -> Expansion:
+        norms = (coef @ self._among * coef).sum(axis=1)
+        return Expansion(self.kernel._asdict(), self._support, coef, norms)
+
+
+def _grow_enough(
+    landmarks: Landmarks,
+    gram: ComputedGram,
+    weights: Array,
+    n_rows: int,
+    n_clusters: int,
+    rng: np.random.Generator,
+) -> float:
+    """Add landmarks until the features miss little, and return the share they miss."""
+    probe, probe_weights = np.arange(len(weights)), weights
+    if len(weights) > _PROBE:
+        probe, chances = draw_evenly(weights, _PROBE, rng)
+        probe_weights = weights[probe] / chances
+    K = gram.against(gram.X[probe], gram.X[probe])
+    counts = [_FEWEST + 2 * n_clusters]
+    most = min(max(_MOST, 4 * n_clusters), _MOST_VALUES // n_rows, len(weights))
+    while counts[-1] < most:
+        counts.append(min(counts[-1] * 3 // 2, most))
+    for count in progress(counts, "landmarks", gram.workers.verbose):
+        landmarks.grow(min(count, len(weights)))
+        if landmarks.is_complete:
+            return 0.0
+        missed = landmarks.missed_share(
+            min(n_clusters, _PROBE_AXES), probe, probe_weights, K
+        )
+        if missed <= _TARGET:
+            break
+    return missed
+
+
+def choose_landmarks(
+    kernel: Kernel,
+    rows: DistinctRows,
+    n_clusters: int,
+    n_landmarks: int | str,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> LandmarkMap:
+    """Return a feature map for rows that are all at hand."""
+    size, points = pool_size(n_clusters, n_landmarks), Points(rows.X, workers)
+    chosen, weights = sample_rows(points, rows.weights, size, n_clusters, rng)
+    pool = ComputedGram(kernel, rows.X[chosen], workers)
+    return LandmarkMap(pool, weights, points.n_rows, n_clusters, n_landmarks, rng)
+
+
+class LowRankRoute(Route):
+    """Landmark features in a `EuclideanSpace`. The model keeps only the landmarks."""
+
+    algorithm = "lowrank"
+
+    def __init__(
+        self, features: LandmarkMap, rows: DistinctRows, workers: Workers
+    ) -> None:
+        self._map, self._rows, self._workers = features, rows, workers
+        require_memory(
+            len(rows.weights)
+            * (features.width * np.dtype(features.dtype).itemsize * 1.2 + 100),
+            "Lower n_landmarks, fit a sample, or pass X as a Dask array.",
+        )
+        X = features.features(rows.X, workers)
+        self.space = EuclideanSpace(X, rows.weights, workers, is_derived=True)
+        self.tol_factor = features.width
+
+    def centers_at_points(self, points: Array) -> Array:
+        return self._map.centers_at_points(points, self._workers)
+
+    def model(self, partition: EuclideanPartition) -> Expansion:
+        return self._map.model(partition.centers)
+
+    def inertia(self, partition: EuclideanPartition) -> float:
+        beyond = partition.centers[partition.labels, -1] ** 2
+        distances = self.model(partition).nearest(self._rows.X, self._workers)[1]
+        return float(self._rows.weights @ (distances + beyond))
+
+    def outcome(self, partition: EuclideanPartition, model: Expansion) -> Outcome:
+        # The kernel itself has the last word, as in `predict`.
+        labels, distances = model.nearest(self._rows.X, self._workers)
+        nearest = nearest_members(labels, distances, len(model.norms))
+        if (nearest < 0).any():
+            nearest = np.where(nearest < 0, partition.representatives(), nearest)
+        return Outcome(labels, float(self._rows.weights @ distances), nearest)
