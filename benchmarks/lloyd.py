@@ -5,7 +5,17 @@ import warnings
 import faiss
 import numpy as np
 import sklearnex.cluster
-from common import duration, geometric_mean, header, inertia, load, mixture, photo, race, row
+from common import (
+    duration,
+    geometric_mean,
+    header,
+    inertia,
+    load,
+    mixture,
+    photo,
+    race,
+    row,
+)
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
@@ -31,7 +41,9 @@ def contestants(X, start):
 
     def fit_faiss():
         # faiss works in float32. It gets our number of iterations, and every row.
-        model = faiss.Kmeans(X.shape[1], k, niter=n_iter, max_points_per_centroid=len(X))
+        model = faiss.Kmeans(
+            X.shape[1], k, niter=n_iter, max_points_per_centroid=len(X)
+        )
         model.train(X, init_centroids=start.astype(np.float32))
         return model.centroids
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,16 @@ from skcluster._solver.restarts import Plan, solve
 from skcluster._solver.seeding import SEEDERS
 from skcluster._typing import Array, Data, Matrix
 from skcluster._validation import check_parameter, check_rows, check_weights
+
+
+class Model(Protocol):
+    """Fitted centres."""
+
+    def labels(self, X: Matrix, workers: Workers) -> Array:
+        """Return each row's nearest centre."""
+
+    def distances(self, X: Matrix, workers: Workers) -> Array:
+        """Return the (n, k) distances."""
 
 
 class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimator, ABC):
@@ -129,7 +139,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         labels : ndarray of shape (n_samples,)
             Cluster indices.
         """
-        return self._apply(self._predict, X)
+        return self._apply("labels", X)
 
     def transform(self, X: Data) -> Array:
         """Return the distance from each row to each centre.
@@ -145,7 +155,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
             Euclidean distances, in the feature space for a kernel; 1 - cos for
             ``metric="cosine"``. They have the precision of `X`.
         """
-        return self._apply(self._transform, X)
+        return self._apply("distances", X)
 
     def score(
         self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
@@ -172,13 +182,12 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         score : float
             Higher is better.
         """
-
-        def judge(X: Matrix, workers: Workers) -> float:
-            weights = check_weights(sample_weight, X.shape[0])
-            predict = partial(self._predict, workers=workers)
+        check_is_fitted(self)
+        X = check_rows(X, self)
+        weights = check_weights(sample_weight, X.shape[0])
+        with Workers(self._n_threads) as workers:
+            predict = partial(self._fitted_model().labels, workers=workers)
             return score_model(self._summary, X, weights, predict, workers)
-
-        return self._apply(judge, X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -201,16 +210,14 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         """Set the fitted attributes."""
 
     @abstractmethod
-    def _predict(self, X: Matrix, workers: Workers) -> Array: ...
+    def _fitted_model(self) -> Model:
+        """Return the centres, ready for new rows."""
 
-    @abstractmethod
-    def _transform(self, X: Matrix, workers: Workers) -> Array: ...
-
-    def _apply(self, method: Callable[[Matrix, Workers], Any], X: Data) -> Any:
+    def _apply(self, method: Literal["labels", "distances"], X: Data) -> Any:
         check_is_fitted(self)
         X = check_rows(X, self)
         with Workers(self._n_threads) as workers:
-            return method(X, workers)
+            return getattr(self._fitted_model(), method)(X, workers)
 
     def _check_parameters(self) -> None:
         check_parameter("n_clusters", self.n_clusters, kind=Integral, least=1)

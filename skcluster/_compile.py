@@ -36,9 +36,13 @@ def by_layout(
     def helper(*args: Any) -> Any:
         raise TypeError(f"{dense.__name__} can be called from compiled code only.")
 
-    @overload(helper, strict=False, jit_options=_OPTIONS)
+    @overload(helper, strict=False, jit_options=_OPTIONS | {"forceinline": True})
     def choose(*args: Any) -> Callable[..., Any]:
-        return dense if sparse is None or isinstance(args[0], numba.types.Array) else sparse
+        return (
+            dense
+            if sparse is None or isinstance(args[0], numba.types.Array)
+            else sparse
+        )
 
     return helper
 
@@ -67,6 +71,10 @@ def _read_only(array: Array) -> Array:
 span = by_layout(
     lambda rows, i: (0, rows.shape[1]),
     lambda rows, i: (np.uint64(rows[2][i]), np.uint64(rows[2][i + 1])),
+)
+#: `slot(rows, i, position)`: where an array laid out like the values holds that entry.
+slot = by_layout(
+    lambda rows, i, position: (i, position), lambda rows, i, position: position
 )
 #: `entry(rows, i, position)`: a stored entry of row `i`, as (column, value).
 entry = by_layout(

@@ -314,12 +314,6 @@ class KernelKMeans(BaseKMeans):
     def _fitted_model(self) -> Expansion | GraphModel:
         return (GraphModel if "graph" in self._model else Expansion)(**self._model)
 
-    def _predict(self, X: Matrix, workers: Workers) -> Array:
-        return self._fitted_model().labels(X, workers)
-
-    def _transform(self, X: Matrix, workers: Workers) -> Array:
-        return self._fitted_model().distances(X, workers)
-
 
 def _check_features(features: LandmarkMap, n_clusters: int) -> None:
     """Refuse features that cannot stand for their kernel, or warn of poor ones."""

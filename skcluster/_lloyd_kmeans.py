@@ -10,9 +10,8 @@ from skcluster._parallel import Workers
 from skcluster._rows import DistinctRows, distinct_rows
 from skcluster._scoring import summarize
 from skcluster._solver.lloyd import Run
-from skcluster._spaces.distances import Points
+from skcluster._spaces.centroids import Centroids
 from skcluster._spaces.euclidean import EuclideanPartition, EuclideanSpace
-from skcluster._spaces.nearest import nearest_labels
 from skcluster._spaces.sphere import unit_rows
 from skcluster._typing import Array, Matrix
 from skcluster._validation import check_parameter, check_points
@@ -141,7 +140,7 @@ default="random"
         start = self.init
         if not isinstance(start, str):
             points = check_points(self.init, self.n_clusters, X)
-            start = self._as_centers(points, "init", workers)
+            start = self._as_centers(points, "init")
         if self._is_cosine:
             rows, blank_weight = _distinct_directions(X, weights, workers)
         else:
@@ -155,7 +154,7 @@ default="random"
                     X,
                     rows,
                     partition.labels,
-                    lambda X: self._label(X, centers, workers),
+                    lambda X: Centroids(centers, self._is_cosine).labels(X, workers),
                 ),
                 inertia=inertia / 2 + blank_weight if self._is_cosine else inertia,
             )
@@ -178,28 +177,7 @@ default="random"
         )
         return run
 
-    def _predict(self, X: Matrix, workers: Workers) -> Array:
-        return self._label(X, self._fitted_centers(workers), workers)
-
-    def _transform(self, X: Matrix, workers: Workers) -> Array:
-        centers = self._fitted_centers(workers)
-        if not self._is_cosine:
-            return Points(X, workers).to_all(centers, X.dtype, root=True)
-        X, is_blank = unit_rows(X, workers)
-        distances = Points(X, workers).to_all(centers, X.dtype, root=False)
-        distances /= 2
-        distances[is_blank] = 1
-        return distances
-
-    def _label(self, X: Matrix, centers: Array, workers: Workers) -> Array:
-        if not self._is_cosine:
-            return nearest_labels(Points(X, workers), centers)
-        X, is_blank = unit_rows(X, workers)
-        labels = nearest_labels(Points(X, workers), centers)
-        labels[is_blank] = 0
-        return labels
-
-    def _fitted_centers(self, workers: Workers) -> Array:
+    def _fitted_model(self) -> Centroids:
         centers = np.asarray(self.cluster_centers_)
         if (
             centers.shape[1:] != (self.n_features_in_,)
@@ -209,14 +187,14 @@ default="random"
                 f"cluster_centers_ must be finite, with {self.n_features_in_} columns; "
                 f"it has shape {centers.shape}."
             )
-        return self._as_centers(centers, "cluster_centers_", workers)
+        return Centroids(self._as_centers(centers, "cluster_centers_"), self._is_cosine)
 
-    def _as_centers(self, points: Array, name: str, workers: Workers) -> Array:
+    def _as_centers(self, points: Array, name: str) -> Array:
         """Return `points` as the spaces take centres."""
         dtype = np.float32 if points.dtype == np.float32 else np.float64
         points = np.array(points, dtype=dtype, order="C")
         if self._is_cosine:
-            points, is_blank = unit_rows(points, workers)
+            points, is_blank = unit_rows(points, Workers())
             if is_blank.any():
                 raise ValueError(
                     f"{name} has an all-zero row, which has no direction for "

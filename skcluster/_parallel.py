@@ -77,6 +77,8 @@ if hasattr(os, "register_at_fork"):
 class Workers:
     """A context in which `map` runs tasks on `n_jobs` threads, the caller's included.
 
+    Outside the context it runs them one by one, which suits work inside a task.
+
     Attributes
     ----------
     count : int
@@ -88,6 +90,7 @@ class Workers:
     def __init__(self, n_jobs: int | None = None, verbose: int = 0) -> None:
         self._n_jobs = n_jobs
         self._closed = False
+        self.count = 1
         self.verbose = bool(verbose)
 
     def __enter__(self) -> Self:
@@ -111,6 +114,8 @@ class Workers:
         if phase and self.verbose and len(tasks) > _TASKS_PER_STEP:
             steps = progress(tiles(len(tasks), _TASKS_PER_STEP), phase, verbose=True)
             return [each for step in steps for each in self.map(function, tasks[step])]
+        if len(tasks) == 1 and not self._closed:
+            return [function(tasks[0])]
         results: list[Any] = [None] * len(tasks)
         waiting = list(range(len(tasks)))[::-1]
         lock = threading.Lock()

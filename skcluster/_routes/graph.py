@@ -8,9 +8,8 @@ from skcluster._kernels.neighbors import fit_neighbor_map, neighbor_features
 from skcluster._parallel import Workers
 from skcluster._routes.route import Route
 from skcluster._rows import DistinctRows
-from skcluster._spaces.distances import Points
+from skcluster._spaces.centroids import Centroids
 from skcluster._spaces.euclidean import EuclideanPartition, EuclideanSpace
-from skcluster._spaces.nearest import nearest_labels
 from skcluster._typing import Array, Matrix
 
 
@@ -22,16 +21,14 @@ class GraphModel(NamedTuple):
 
     def labels(self, X: Matrix, workers: Workers) -> Array:
         """Return each row's nearest centre."""
-        return nearest_labels(self._points(X, workers), np.array(self.centers))
+        features = neighbor_features(self.graph, X, workers)
+        return Centroids(np.array(self.centers)).labels(features, workers)
 
     def distances(self, X: Matrix, workers: Workers) -> Array:
         """Return the (n, k) distances."""
-        return self._points(X, workers).to_all(
-            np.array(self.centers), X.dtype, root=True
-        )
-
-    def _points(self, X: Matrix, workers: Workers) -> Points:
-        return Points(neighbor_features(self.graph, X, workers), workers)
+        features = neighbor_features(self.graph, X, workers)
+        distances = Centroids(np.array(self.centers)).distances(features, workers)
+        return distances.astype(X.dtype, copy=False)
 
 
 class GraphRoute(Route):

@@ -13,8 +13,8 @@ from skcluster._routes.route import Outcome, Route
 from skcluster._rows import DistinctRows
 from skcluster._sampling import draw_evenly
 from skcluster._spaces.assigned import nearest_members
-from skcluster._spaces.distances import Points
 from skcluster._spaces.euclidean import EuclideanPartition, EuclideanSpace
+from skcluster._spaces.points import Points
 from skcluster._spaces.sketch import sample_rows
 from skcluster._typing import Array, Matrix
 

@@ -57,8 +57,8 @@ class Space(Protocol):
     def pass_cost(self, n_clusters: int) -> float:
         """Return the rough time of one assignment of all rows, in nanoseconds."""
 
-    def distances_to_rows(self, rows: Array) -> Array:
-        """Return the squared distances from each of `rows` to all rows."""
+    def distances_to_rows(self, rows: Array, caps: Array) -> Array:
+        """Return the squared distances from each of `rows` to all rows, up to `caps`."""
 
     def centers_at(self, rows: Array) -> Centers:
         """Return centres that sit on `rows`."""

@@ -26,13 +26,14 @@ def kmeans_plusplus(space: Space, n_clusters: int, rng: np.random.Generator) -> 
     weights = space.weights
     n_trials = 2 + int(np.log(n_clusters))
     chosen = draw(weights, 1, rng).tolist()
-    nearest = space.distances_to_rows(np.array(chosen))[0]
+    nearest = space.distances_to_rows(np.array(chosen), np.full(len(weights), np.inf))[
+        0
+    ]
     for _ in progress(range(1, n_clusters), "seeding", space.workers.verbose):
         nearest[chosen[-1]] = 0
         errors = weights * nearest
         trials = draw(errors if errors.any() else weights, n_trials, rng)
-        distances = space.distances_to_rows(trials)
-        np.minimum(distances, nearest, out=distances)
+        distances = space.distances_to_rows(trials, nearest)
         best = coarse(distances @ weights).argmin()
         chosen.append(trials[best])
         nearest = distances[best]

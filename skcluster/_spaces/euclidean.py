@@ -4,13 +4,13 @@ import numpy as np
 
 from skcluster._parallel import Workers
 from skcluster._spaces.assigned import AssignedRows
-from skcluster._spaces.distances import Points
+from skcluster._spaces.distances import own_distances
 from skcluster._spaces.means import SIZE, Totals, means, variance
-from skcluster._spaces.nearest import NearestCenters
+from skcluster._spaces.nearest import NearestCenters, capped_distances, nearest_labels
+from skcluster._spaces.points import Points
 from skcluster._spaces.sketch import Sketch, project_rows, sample_rows
 from skcluster._typing import Array, Matrix
 
-_DOUBLE = np.dtype(np.float64)
 #: The rows of a sketch: a base, and more for each cluster.
 _SAMPLE_BASE, _SAMPLE_PER_CLUSTER = 8000, 100
 #: The columns of a sketch: a base, and more for each cluster.
@@ -42,15 +42,15 @@ class EuclideanSpace:
     ) -> None:
         self.points = Points(X, workers)
         self.weights, self.workers, self.on_sphere = weights, workers, on_sphere
-        self.resolution = _DERIVED_NOISE * self.points.longest if is_derived else 0.0
+        self.resolution = _DERIVED_NOISE * self.points.reach**2 if is_derived else 0.0
         if on_sphere:  # scaling can make rows of one direction differ
             self.resolution += float(4 * np.finfo(X.dtype).eps) ** 2
 
     def pass_cost(self, n_clusters: int) -> float:
         return self.points.n_rows * self.points.cost(n_clusters)
 
-    def distances_to_rows(self, rows: Array) -> Array:
-        return self.points.to_all(self.centers_at(rows), _DOUBLE, root=False).T
+    def distances_to_rows(self, rows: Array, caps: Array) -> Array:
+        return capped_distances(self.points, self.centers_at(rows), caps)
 
     def centers_at(self, rows: Array) -> Array:
         return self.points.take(rows)
@@ -125,13 +125,16 @@ class EuclideanPartition(AssignedRows):
 
     def distances(self) -> Array:
         if self._distances is None:
-            self._distances = self.space.points.to_own(self.centers, self.labels)
+            self._distances = self._to_own(self.labels)
         return self._distances
 
     def distances_to(self, clusters: Array) -> Array:
-        return self.space.points.to_all(self.centers[clusters], _DOUBLE, root=False).T
+        return np.array([self._to_own(np.full_like(self.labels, c)) for c in clusters])
 
     def runners_up(self) -> tuple[Array, Array]:
-        second = NearestCenters(self.space.points, self.centers)
-        second.assign(self.centers, barred=self.labels)
-        return second.labels, self.space.points.to_own(self.centers, second.labels)
+        seconds = nearest_labels(self.space.points, self.centers, barred=self.labels)
+        return seconds, self._to_own(seconds)
+
+    def _to_own(self, labels: Array) -> Array:
+        points = self.space.points
+        return own_distances(points.X, self.centers, labels, points.workers)

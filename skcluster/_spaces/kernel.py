@@ -50,11 +50,11 @@ class KernelSpace:
     def pass_cost(self, n_clusters: int) -> float:
         return float(len(self.weights)) ** 2
 
-    def distances_to_rows(self, rows: Array) -> Array:
+    def distances_to_rows(self, rows: Array, caps: Array) -> Array:
         diagonal = self.gram.diagonal
         distances = diagonal[rows, None] + diagonal - 2 * self.gram.rows(rows)
         distances[distances <= TIE * abs(diagonal)] = 0
-        return distances
+        return np.minimum(distances, caps, out=distances)
 
     def distances_among(self, rows: Array) -> Array:
         diagonal = self.gram.diagonal[rows]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skcluster._compile import Rows, compiled, entry, span
-from skcluster._spaces.distances import Points
+from skcluster._spaces.points import Points, fetch
 from skcluster._typing import Array
 
 #: After its sum of w (x - origin), a cluster's totals hold its number of rows, its
@@ -11,6 +11,8 @@ from skcluster._typing import Array
 SIZE, WEIGHT, SQUARES = -3, -2, -1
 #: Totals that fall below this share of their peak are mostly rounding error.
 WORN = 1e-4
+#: How many moved rows ahead to ask the cache for one.
+_AHEAD = 8
 
 
 class Totals:
@@ -25,7 +27,7 @@ class Totals:
     def transfer(self, moved: Array, labels: Array) -> None:
         """Count the `moved` rows under their new `labels`."""
         points = self._points
-        shared = points.rows, points.origin, points.lengths, self._weights, labels
+        shared = points.rows, points.origin, points.radii, self._weights, labels
         state = self._counted, self.values, self._peaks
         # Threads share out the clusters, so each sum keeps the order of the rows.
         worn = points.workers.over_rows(
@@ -50,7 +52,7 @@ def variance(totals: Array) -> float:
 def _transfer(
     rows: Rows,
     origin: Array,
-    lengths: Array,
+    radii: Array,
     weights: Array,
     labels: Array,
     moved: Array,
@@ -63,6 +65,8 @@ def _transfer(
     """Write `totals` and `peaks` for a range of clusters; tell whether any is worn."""
     for slot in range(len(moved)):
         i = np.uint64(moved[slot])
+        if slot + _AHEAD < len(moved):
+            fetch(rows, moved[slot + _AHEAD])
         for side in range(2):
             cluster, sign = (labels[i], 1.0) if side else (counted[i], -1.0)
             if not first_cluster <= cluster < end_cluster:
@@ -74,7 +78,7 @@ def _transfer(
                 totals[c, j] += weight * (value - origin[j])
             totals[c, SIZE] += sign
             totals[c, WEIGHT] += weight
-            totals[c, SQUARES] += weight * lengths[i]
+            totals[c, SQUARES] += weight * radii[i] * radii[i]
     is_worn = False
     for cluster in range(first_cluster, end_cluster):
         for column in range(WEIGHT, 0):

@@ -1,58 +1,43 @@
 """The nearest centre of every row, kept up to date as the centres move.
 
-A row's label is defined by `distance`, in float64, with ties to the lower index. Three
+A row's label is defined by `distance`, in float64, with ties to the lower index. Two
 cheaper tests settle nearly every row first. Each allows for its own rounding error, so
-none can change a label, whatever the threads, blocks or BLAS:
+neither can change a label, whatever the threads or the processor:
 
 1. The gap between a row's nearest and second nearest centre outlasts the centres'
    movement since it was measured (Hamerly).
-2. For wide rows, the same holds per group of centres, or holds again once the few
-   doubtful groups are measured (Ding and others' Yinyang).
-3. A float32 matrix product puts one centre clearly ahead.
+2. The rounded `floors` put one centre clearly ahead.
 
-Bounds are stored plus the movement accumulated when they were measured, so a row that
-passes costs one comparison and no write. They are in the probe's units.
+A gap is stored plus the movement accumulated when it was measured, so a row that passes
+costs one comparison and no write. Gaps are in the probe's units.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from skcluster._compile import Rows, compiled, inner
-from skcluster._spaces.distances import (
-    BLOCK,
+from skcluster._rows import squared_norms
+from skcluster._simd import (
     LANES,
-    Points,
-    Probe,
-    distance,
-    fill_probe,
-    products,
+    count_from,
+    evens,
+    load,
+    maximum,
+    minimum,
+    odds,
+    root,
+    same_bits,
+    store,
 )
+from skcluster._spaces.distances import distance
+from skcluster._spaces.points import Points, Probe, Prober, excess, fetch, floors
 from skcluster._ties import TIE
 from skcluster._typing import Array
 
-#: Group bounds cost a pass of their own: they pay from this many features and centres.
-_GROUPS_FROM = 48, 24
-#: With more than this share of its groups in doubt, a row is quicker through BLAS.
-_DOUBTFUL_SHARE = 0.25
-#: Covers float32 underflow in a squared distance, in the probe's units.
-_UNDERFLOW = 1e-34
 #: Factors that round a bound outwards by more than float32 rounds it inwards.
-_DOWN, _UP = 1 - 2e-7, 1 + 2e-7
-
-
-class Bounds(NamedTuple):
-    """What is known of the rows' distances without measuring them again."""
-
-    labels: Array
-    gaps: Array  #: per row, at most (second nearest - nearest) + `gap_drift[label]`
-    uppers: Array  #: per row, at least the distance to its centre - `drift[label]`
-    lowers: Array  #: per row and group, at most the distance + `group_drift[group]`
-    drift: Array  #: per centre, how far it has travelled
-    gap_drift: Array  #: per centre, how much its rows' gaps may have closed
-    group_drift: Array  #: per group, the sum of its longest steps
-    group_size: int
-    rounding: float  #: an estimate's error, over the row's and centre's squared lengths
+_DOWN, _UP = 1 - 3e-7, 1 + 3e-7
+#: A key that sorts after that of every distance.
+_LAST = 2**31 - 1
+_NO_ROWS = np.empty(0, dtype=np.int32)
 
 
 class NearestCenters:
@@ -60,273 +45,248 @@ class NearestCenters:
 
     def __init__(self, points: Points, centers: Array) -> None:
         self._points, self._centers = points, centers
-        self._probe = points.probe(centers, np.dtype(np.float32))
-        self._n_measured = n_rows = points.n_rows
-        group_size, n_groups = _groups(points, len(centers))
-        n_terms = points.width if points.is_dense else np.diff(points.X.indptr).max()
-        self.labels = np.full(n_rows, -1, dtype=np.int32)
-        self._moved = np.empty(n_rows, dtype=np.int64)
-        self._bounds = Bounds(
-            self.labels,
-            gaps=np.full(n_rows, -np.inf),
-            uppers=np.empty(n_rows if n_groups else 0),
-            lowers=np.empty((n_rows, n_groups), dtype=np.float32),
-            drift=np.zeros(len(centers)),
-            gap_drift=np.zeros(len(centers)),
-            group_drift=np.zeros(n_groups, dtype=np.float32),
-            group_size=group_size,
-            rounding=float(n_terms + 16) * 2.0**-24,
-        )
+        self._prober, self._norms = Prober(points, centers), squared_norms(centers)
+        self._row_cost, self._n_measured = points.cost(len(centers)), points.n_rows
+        self.labels = np.full(points.n_rows, -1, dtype=np.int32)
+        self._moved = np.empty(points.n_rows, dtype=np.int64)
+        #: Per row, at most (second nearest - nearest) + `_drift[label]`.
+        self._gaps = np.full(points.n_rows, -np.inf)
+        #: Per centre, how much its rows' gaps may have closed since the start.
+        self._drift = np.zeros(len(centers))
 
-    def assign(self, centers: Array, barred: Array = np.empty(0, np.int32)) -> Array:
+    def assign(self, centers: Array, barred: Array = _NO_ROWS) -> Array:
         """Bring `labels` up to date, and return the rows that changed, in order.
 
         On a first call, `barred` may name one centre per row that it cannot have.
         """
-        points, probe, bounds = self._points, self._probe, self._bounds
-        norms = np.empty(len(centers))
-        _advance(self._centers, centers, probe.scale, bounds, norms)
-        fill_probe(centers, probe, points.is_dense)
-        self._centers = centers
+        points, probe = self._points, self._prober.probe
+        if centers is not self._centers:
+            _advance(self._centers, centers, probe.scale, self._drift, self._norms)
+            self._prober.move_to(centers)
+            self._centers = centers
+        given = points.rows, points.directions, points.radii, centers, self._norms
+        bounds = probe, barred, self._drift, self._gaps, self.labels
 
         def assign_range(start: int, stop: int) -> tuple[Array, int]:
             moved = self._moved[start:stop]
-            shared = points.rows, points.lengths, probe, bounds, moved
-            n_doubtful = count = _screen(start, stop, bounds, moved)
-            if len(bounds.group_drift):
-                count = _screen_groups(*shared, count)
-            return moved[: _settle(*shared, count, centers, norms, barred)], n_doubtful
+            n_moved, n_measured = _assign(*given, *bounds, start, moved)
+            return moved[:n_moved], n_measured
 
-        cost = points.n_rows / 2 + self._n_measured * points.cost(len(centers))
+        cost = points.n_rows / 2 + self._n_measured * self._row_cost
         results = points.workers.over_rows(assign_range, points.n_rows, cost)
-        self._n_measured = sum(n_doubtful for _, n_doubtful in results)
-        return np.concatenate([moved for moved, _ in results])
+        moved, counts = zip(*results, strict=True)
+        self._n_measured = sum(counts)
+        return moved[0] if len(moved) == 1 else np.concatenate(moved)
 
     def forget(self, rows: Array) -> None:
         """Measure `rows` at the next `assign`: their labels were set from outside."""
-        self._bounds.gaps[rows] = -np.inf
+        self._gaps[rows] = -np.inf
 
 
-def nearest_labels(points: Points, centers: Array) -> Array:
-    """Return the index of each row's nearest centre."""
+def nearest_labels(points: Points, centers: Array, barred: Array = _NO_ROWS) -> Array:
+    """Return the index of each row's nearest centre, its `barred` one aside."""
     nearest = NearestCenters(points, centers)
-    nearest.assign(centers)
+    nearest.assign(centers, barred)
     return nearest.labels
 
 
-def _groups(points: Points, n_centers: int) -> tuple[int, int]:
-    """Return the size and number of groups. Their bounds take under half of X's room."""
-    least_features, least_centers = _GROUPS_FROM
-    if not points.is_dense or points.width < least_features or n_centers < least_centers:
-        return n_centers, 0
-    size = LANES * -(-n_centers // (LANES * (points.n_features // 2)))
-    return size, -(-n_centers // size)
+def capped_distances(points: Points, centers: Array, caps: Array) -> Array:
+    """Return the (k, n) squared distances, or a row's entry in `caps` if it is lower."""
+    out, probe = np.empty((len(centers), points.n_rows)), Prober(points, centers).probe
+    given = points.rows, points.directions, points.radii, centers
+    shared = *given, squared_norms(centers), probe, caps, out
+    points.workers.over_rows(
+        lambda start, stop: _cap(*shared, start, stop),
+        points.n_rows,
+        cost=points.n_rows * points.cost(len(centers)) + out.size,
+    )
+    return out
 
 
 @compiled
-def _advance(old: Array, new: Array, scale: float, bounds: Bounds, norms: Array) -> None:
-    """Add the centres' steps to the drifts in `bounds`, and write `norms`."""
-    steps = np.empty(len(new), np.float64)
-    longest = second_longest = group_longest = 0.0
+def _advance(old: Array, new: Array, scale: float, drift: Array, norms: Array) -> None:
+    """Add each centre's step and its rivals' longest to `drift`, and write `norms`."""
+    longest = second_longest = 0.0
+    leader = 0
     for c in range(len(new)):
         step = norm = 0.0
         for j in range(new.shape[1]):
-            step += (new[c, j] - old[c, j]) ** 2
-            norm += new[c, j] ** 2
+            step += (new[c, j] - old[c, j]) * (new[c, j] - old[c, j])
+            norm += new[c, j] * new[c, j]
         step = np.sqrt(step) * scale * _UP
-        steps[c], norms[c] = step, norm
+        drift[c] += step
+        norms[c] = norm
         if step > longest:
-            longest, second_longest = step, longest
+            longest, second_longest, leader = step, longest, c
         elif step > second_longest:
             second_longest = step
-        group_longest = step if step > group_longest else group_longest
-        ends_group = (c + 1) % bounds.group_size == 0 or c + 1 == len(new)
-        if ends_group and len(bounds.group_drift) and group_longest:
-            group = c // bounds.group_size
-            bounds.group_drift[group] = (bounds.group_drift[group] + group_longest) * _UP
-            group_longest = 0.0
     for c in range(len(new)):
-        rival = second_longest if steps[c] == longest else longest
         # The factor keeps a short step from being lost in a long sum.
-        bounds.drift[c] = (bounds.drift[c] + steps[c]) * (1 + 1e-15)
-        bounds.gap_drift[c] = (bounds.gap_drift[c] + steps[c] + rival) * (1 + 1e-15)
+        drift[c] = (drift[c] + (second_longest if c == leader else longest)) * (
+            1 + 1e-15
+        )
 
 
 @compiled
-def _screen(start: int, stop: int, bounds: Bounds, doubtful: Array) -> int:
-    """Write the rows that fail the first test to `doubtful`, and count them."""
-    labels, gaps, gap_drift = bounds.labels, bounds.gaps, bounds.gap_drift
-    count = np.uint64(0)
-    for i in range(np.uint64(start), np.uint64(stop)):
-        doubtful[count] = i
-        count += np.uint64(gaps[i] <= gap_drift[labels[i]])
-    return np.int64(count)
-
-
-@compiled
-def _screen_groups(
-    rows: Array,
-    lengths: Array,
+def _assign(
+    rows: Rows,
+    directions: Rows,
+    radii: Array,
+    centers: Array,
+    norms: Array,
     probe: Probe,
-    bounds: Bounds,
-    doubtful: Array,
-    count: int,
-) -> int:
-    """Keep in `doubtful` the rows that fail the second test; tighten the others."""
-    labels, gaps, uppers, lowers = bounds[:4]
-    group_drift, rounding, scaled = bounds.group_drift, bounds.rounding, probe.scaled
-    n_groups, n_features = lowers.shape[1], rows.shape[1]
-    row = np.empty(n_features, np.float32)
-    n_kept = 0
-    for slot in range(count):
-        i = np.uint64(doubtful[slot])
-        doubtful[n_kept] = i
-        n_kept += 1
-        if gaps[i] == -np.inf:
-            continue
-        own = np.uint64(labels[i])
-        upper = np.float32((uppers[i] + bounds.drift[own]) * _UP)
-        n_open = 0
-        for group in range(n_groups):
-            n_open += lowers[i, group] - group_drift[group] <= upper
-        if n_open == 0:
-            n_kept -= 1
-            continue
+    barred: Array,
+    drift: Array,
+    gaps: Array,
+    labels: Array,
+    start: int,
+    moved: Array,
+) -> tuple[int, int]:
+    """Write `gaps` and `labels` for `len(moved)` rows, and those that changed to `moved`.
 
-        cross = np.float32(0)
-        for j in range(n_features):
-            row[j] = (rows[i, j] - probe.origin[j]) * probe.scale
-            cross += row[j] * scaled[own, j]
-        length = lengths[i] * probe.scale**2
-        terms = (length + probe.lengths[own]) * (1 + rounding)
-        upper = np.float32(np.sqrt(terms + cross + _UNDERFLOW) * _UP)
-        uppers[i] = upper - bounds.drift[own]
-        n_open = 0
-        for group in range(n_groups):
-            n_open += lowers[i, group] - group_drift[group] <= upper
-        if n_open > _DOUBTFUL_SHARE * n_groups:
-            continue
+    Returns how many rows changed, and how many were measured.
+    """
+    count = np.uint64(0)
+    for i in range(np.uint64(start), np.uint64(start + len(moved))):
+        moved[count] = i
+        count += np.uint64(gaps[i] <= drift[labels[i]])
+    n_doubtful, n_moved = np.int64(count), np.uint64(0)
 
-        stays = True
-        for group in range(n_groups):
-            if lowers[i, group] - group_drift[group] > upper:
-                continue
-            least = np.inf
-            for first in range(group * bounds.group_size, (group + 1) * bounds.group_size, LANES):
-                if first >= len(scaled):
-                    break
-                c = np.uint64(first)
-                a0 = a1 = a2 = a3 = np.float32(0)
-                for j in range(n_features):
-                    a0 += row[j] * scaled[c, j]
-                    a1 += row[j] * scaled[c + np.uint64(1), j]
-                    a2 += row[j] * scaled[c + np.uint64(2), j]
-                    a3 += row[j] * scaled[c + np.uint64(3), j]
-                crosses = a0, a1, a2, a3
-                for lane in range(LANES):
-                    terms = (length + probe.lengths[first + lane]) * (1 - rounding)
-                    if first + lane != labels[i] and terms + crosses[lane] < least:
-                        least = terms + crosses[lane]
-            lower = _root(least - _UNDERFLOW) * _DOWN
-            if lower <= upper:
-                stays = False
-                break
-            lowers[i, group] = (lower + group_drift[group]) * _DOWN
-        n_kept -= stays
-    return n_kept
+    picked = np.empty(LANES, np.uint64)
+    bounds = np.empty((LANES, len(probe.radii)), np.float32)
+    keys = np.empty((2 * LANES, LANES), np.int32)
+    batch = np.empty((3, LANES), np.float32)
+    mask = LANES - 1
+    while mask < len(probe.radii) - 1:
+        mask = 2 * mask + 1
+    for first in range(0, n_doubtful, LANES):
+        size = LANES if first + LANES <= n_doubtful else n_doubtful - first
+        for row in range(LANES):
+            i = picked[row] = moved[np.uint64(first + (row if row < size else 0))]
+            batch[0, row] = radii[np.uint64(i)] * probe.scale
+            if first + row + 2 * LANES < n_doubtful:
+                fetch(directions, moved[np.uint64(first + row + 2 * LANES)])
+        floors(directions, picked, batch, probe, bounds)
+        for row in range(LANES if len(barred) else 0):
+            bounds[row, barred[picked[row]]] = np.inf
+
+        best, second = _two_lowest(bounds, mask, keys)
+        store(keys, 0, best & mask)
+        for row in range(LANES):
+            batch[1, row] = probe.radii[np.uint32(keys[0, row])]
+        ceiling = same_bits(best | mask) + excess(
+            load(batch, 0), load(batch, LANES), probe
+        )
+        store(batch, LANES, ceiling * _UP)
+        store(
+            batch,
+            2 * LANES,
+            root(same_bits(second & ~mask)) * _DOWN - root(ceiling) * _UP,
+        )
+
+        for row in range(size):
+            at, label, gap = (
+                picked[row],
+                np.uint32(keys[0, row]),
+                np.float64(batch[2, row]),
+            )
+            if not gap > 0:
+                label, gap = _measure(
+                    rows, at, centers, norms, probe.scale, bounds, row, batch[1, row]
+                )
+                gap -= 1e-7 * batch[0, row]  # what `distance` may lose on sparse rows
+            gaps[at] = gap + drift[label]
+            moved[n_moved] = at
+            n_moved += np.uint64(labels[at] != label)
+            labels[at] = label
+    return np.int64(n_moved), n_doubtful
 
 
 @inner
-def _root(value: float) -> float:
-    return np.sqrt(value if value > 0 else 0.0)
+def _two_lowest(bounds: Array, mask: int, keys: Array) -> tuple[Array, Array]:
+    """Return the lowest and second lowest key of each row of `bounds`, as two vectors.
+
+    A key is a bound whose last bits, those in `mask`, are replaced by its column. The
+    bits of positive floats sort as the floats do.
+    """
+    width, seconds = bounds.shape[1], LANES * LANES
+    for row in range(LANES):
+        best = second = count_from(0) | _LAST
+        for first in range(0, width, LANES):
+            key = same_bits(load(bounds, row * width + first)) & ~mask | count_from(
+                first
+            )
+            best, second = minimum(best, key), minimum(second, maximum(best, key))
+        store(keys, row * LANES, best)
+        store(keys, seconds + row * LANES, second)
+    # A knock-out: each match halves the lanes of two vectors and joins them in one.
+    for match in range(LANES - 1):
+        at = 2 * match % LANES * LANES
+        a, b = load(keys, at), load(keys, at + LANES)
+        c, d = load(keys, seconds + at), load(keys, seconds + at + LANES)
+        best = minimum(evens(a, b), odds(a, b))
+        second = minimum(
+            maximum(evens(a, b), odds(a, b)), minimum(evens(c, d), odds(c, d))
+        )
+        store(keys, match * LANES, best)
+        store(keys, seconds + match * LANES, second)
+    return best, second
+
+
+@inner
+def _measure(
+    rows: Rows,
+    i: int,
+    centers: Array,
+    norms: Array,
+    scale: float,
+    bounds: Array,
+    row: int,
+    ceiling: float,
+) -> tuple[int, float]:
+    """Settle a close call among the centres under `ceiling`: return its label and gap."""
+    least = second = np.inf
+    label = np.uint32(0)
+    # Going down, a centre that ties with the best so far takes its place.
+    for c in range(len(centers) - 1, -1, -1):
+        value = np.float64(bounds[row, c])
+        if value <= ceiling:
+            value = distance(rows, i, centers, norms, np.uint64(c)) * scale * scale
+            if value <= least * (1 + TIE):
+                label = np.uint32(c)
+            if value < least:
+                least, value = value, least
+        second = value if value < second else second
+    return label, np.sqrt(second) * _DOWN - np.sqrt(least) * _UP
 
 
 @compiled
-def _settle(
+def _cap(
     rows: Rows,
-    lengths: Array,
-    probe: Probe,
-    bounds: Bounds,
-    doubtful: Array,
-    count: int,
+    directions: Rows,
+    radii: Array,
     centers: Array,
     norms: Array,
-    barred: Array,
-) -> int:
-    """Label the doubtful rows and renew their bounds; keep those that moved."""
-    labels, gaps, uppers, lowers = bounds[:4]
-    rounding, squared_scale = bounds.rounding, probe.scale**2
-    shrink = np.float32(1 - rounding)
-    center_lengths, gap_drift = probe.lengths, bounds.gap_drift
-    picked = np.empty(BLOCK, np.int64)
-    nearest = np.empty(BLOCK, np.float32)
-    best, second = np.empty(BLOCK, np.float32), np.empty(BLOCK, np.float32)
-    exact = np.empty(len(centers), np.float64)
-    n_moved = 0
-    for start in range(0, count, BLOCK):
-        size = BLOCK if count - start > BLOCK else count - start
-        for slot in range(size):
-            picked[slot] = doubtful[np.uint64(start + slot)]
-            best[slot] = second[slot] = np.inf
-        cross = products(rows, picked, size, probe)
-        if len(barred):
-            for slot in range(size):
-                cross[barred[picked[slot]], slot] = np.inf
-
-        # Across rows and without branches, so that it vectorises.
-        for lanes in range(len(center_lengths) // LANES):
-            for slot in range(size):
-                low, next_low, index = best[slot], second[slot], nearest[slot]
-                for lane in range(LANES):
-                    c = np.uint64(lanes * LANES + lane)
-                    value = cross[c, slot] + center_lengths[c] * shrink
-                    high = value if value > low else low
-                    next_low = high if high < next_low else next_low
-                    index = np.float32(c) if value < low else index
-                    low = value if value < low else low
-                best[slot], second[slot], nearest[slot] = low, next_low, index
-
-        for slot in range(size):
-            i, label = np.uint64(picked[slot]), np.uint32(nearest[slot])
-            length = lengths[i] * squared_scale
-            floor = length * (1 - rounding) - _UNDERFLOW
-            error = 2 * (rounding * (length + center_lengths[label]) + _UNDERFLOW)
-            ceiling = best[slot] + error
-            upper = np.sqrt(floor + ceiling)
-            gap = _root(floor + second[slot]) - upper
-            if not gap > 0:
-                least, gap = np.inf, -np.inf
-                for k in range(len(centers)):
-                    exact[k] = np.inf
-                    if cross[k, slot] + center_lengths[k] * shrink <= ceiling:
-                        exact[k] = distance(rows, i, centers, norms, np.uint64(k))
-                        least = exact[k] if exact[k] < least else least
-                for k in range(len(centers)):
-                    if exact[k] <= least * (1 + TIE):
-                        label = np.uint32(k)
-                        break
-            gaps[i] = gap + gap_drift[label]
-            doubtful[n_moved] = i
-            n_moved += labels[i] != label
-            labels[i] = label
-            if len(uppers):
-                uppers[i] = upper - bounds.drift[label]
-                cross[label, slot], second[slot] = np.inf, floor * _DOWN
-
-        for group in range(lowers.shape[1]):
-            for slot in range(size):
-                best[slot] = np.inf
-            for k in range(group * bounds.group_size, (group + 1) * bounds.group_size):
-                if k < len(centers):
-                    c = np.uint64(k)
-                    for slot in range(size):
-                        value = cross[c, slot] + center_lengths[c] * shrink
-                        best[slot] = value if value < best[slot] else best[slot]
-            drift = bounds.group_drift[group]
-            for slot in range(size):
-                value = best[slot] + second[slot]
-                value = np.sqrt(value if value > 0 else np.float32(0))
-                best[slot] = (value + drift) * np.float32(_DOWN * _DOWN)
-            for slot in range(size):
-                lowers[np.uint64(picked[slot]), group] = best[slot]
-    return n_moved
+    probe: Probe,
+    caps: Array,
+    out: Array,
+    start: int,
+    stop: int,
+) -> None:
+    """Write `out`, measuring only the distances whose floor is under the cap."""
+    picked = np.empty(LANES, np.uint64)
+    bounds = np.empty((LANES, len(probe.radii)), np.float32)
+    batch = np.empty((3, LANES), np.float32)
+    for first in range(start, stop, LANES):
+        for row in range(LANES):
+            picked[row] = first + row if first + row < stop else first
+            batch[0, row] = radii[picked[row]] * probe.scale
+        floors(directions, picked, batch, probe, bounds)
+        for c in range(len(centers)):
+            for row in range(LANES):
+                i = picked[row]
+                value = caps[i]
+                if bounds[row, c] < value * probe.scale * probe.scale:
+                    exact = distance(rows, i, centers, norms, np.uint64(c))
+                    value = exact if exact < value else value
+                out[c, i] = value

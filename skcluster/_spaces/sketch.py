@@ -7,8 +7,9 @@ import numpy as np
 from skcluster._axes import leading_axes
 from skcluster._parallel import tiles
 from skcluster._sampling import draw, draw_evenly
-from skcluster._spaces.distances import Points
+from skcluster._spaces.distances import own_distances
 from skcluster._spaces.nearest import nearest_labels
+from skcluster._spaces.points import Points
 from skcluster._typing import Array
 
 #: Rows per cluster that the cells of a sample are chosen from.
@@ -39,7 +40,7 @@ def sample_rows(
         return np.arange(points.n_rows), weights
     centers = _cell_centers(points, weights, n_clusters, rng)
     cells = nearest_labels(points, centers)
-    errors = weights * points.to_own(centers, cells)
+    errors = weights * own_distances(points.X, centers, cells, points.workers)
     cell_weights = np.bincount(cells, weights)
     in_cell = 1 / (len(centers) * np.where(cell_weights, cell_weights, 1))
     chances = weights * (1 / weights.sum() + in_cell / 2).take(cells)
@@ -62,7 +63,8 @@ def _cell_centers(
         if chances.any():
             drawn = np.unique(draw(chances, 1 + n_clusters // 2, rng))
             centers = np.vstack([centers, pilot.take(drawn)])
-            chances = pilot.to_own(centers, nearest_labels(pilot, centers))
+            cells = nearest_labels(pilot, centers)
+            chances = own_distances(pilot.X, centers, cells, pilot.workers)
     return centers
 
 
@@ -80,7 +82,7 @@ def project_rows(
         rows, chances = draw_evenly(importance, size, rng)
     shares = weights[rows] / chances
     shares /= shares.sum()
-    unit = np.sqrt(points.longest) or 1.0  # keeps the products within range
+    unit = points.reach or 1.0  # keeps the products within range
 
     def shifted(rows: Array | slice) -> Any:
         X = points.X[rows].astype(np.float64)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skcluster._compile import Rows, as_rows, by_layout, compiled, entry, span
+from skcluster._compile import Rows, as_rows, compiled, entry, slot, span
 from skcluster._parallel import Workers
 from skcluster._typing import Array, Matrix
 
@@ -21,11 +21,6 @@ def unit_rows(X: Matrix, workers: Workers) -> tuple[Matrix, Array]:
         lambda start, stop: _scale(rows, start, stop, *shared), X.shape[0], X.size
     )
     return unit, is_blank
-
-
-_slot = by_layout(
-    lambda rows, i, position: (i, position), lambda rows, i, position: position
-)
 
 
 @compiled
@@ -50,4 +45,4 @@ def _scale(
         if size == 0 or abs(length - 1) <= within:
             length = 1.0
         for position in range(first, end):
-            out[_slot(rows, i, position)] = entry(rows, i, position)[1] / length
+            out[slot(rows, i, position)] = entry(rows, i, position)[1] / length

@@ -1,0 +1,108 @@
+"""The default fit, against KMeans with one and ten starts and the bkmeans package."""
+
+import numpy as np
+from bkmeans import BKMeans
+from common import (
+    DATA,
+    duration,
+    geometric_mean,
+    header,
+    inertia,
+    load,
+    mixture,
+    photo,
+    row,
+    timed,
+)
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.metrics import adjusted_rand_score
+
+from skcluster import LloydKMeans
+
+N_SEEDS = 5
+#: The best inertia for skin at k = 25 in R-Mussabayev/bigmeans.
+SKIN_PUBLISHED = 1.0228e8
+INPUTS = [
+    ("a3", 50, lambda: load("shapes/sipu/a3")[0]),
+    ("birch1", 100, lambda: load("shapes/sipu/birch1")[0]),
+    ("unbalance", 8, lambda: load("shapes/sipu/unbalance")[0]),
+    ("letter", 26, lambda: load("real/letter")[0]),
+    ("skin", 25, lambda: load("real/skin")[0]),
+    ("mnist", 10, lambda: load("real/mnist", np.float32)[0]),
+    ("photo", 32, photo),
+    ("mixture", 15, lambda: mixture(20_000, 4, 15, seed=1)),
+    ("mixture", 40, lambda: mixture(100_000, 32, 40, seed=2)),
+]
+MODELS = {
+    "skcluster": LloydKMeans,
+    "KMeans": KMeans,
+    "KMeans x10": lambda k, **seed: KMeans(k, n_init=10, **seed),
+    "bkmeans": lambda k, **seed: BKMeans(n_clusters=k, **seed),
+}
+
+
+def measure(X, k, models, seeds):
+    """Return each model's mean seconds and mean inertia; seeds are interleaved."""
+    results = {name: [] for name in models}
+    for make in models.values():
+        make(k, random_state=0).fit(X[:: 1 + len(X) // 2000])
+    for seed in seeds:
+        for name, make in models.items():
+            model = make(k, random_state=seed)
+            seconds = timed(lambda model=model: model.fit(X))[0]
+            results[name].append((seconds, inertia(X, model.cluster_centers_)))
+    return {name: np.mean(pairs, axis=0) for name, pairs in results.items()}
+
+
+def articles():
+    X = TfidfTransformer().fit_transform(sparse.load_npz(DATA / "text/bbc_X.npz"))
+    y = np.load(DATA / "text/bbc_labels.npz")["y"]
+    header("BBC articles, k = 5, ten seeds", "Model", "Worst ARI", "Best ARI")
+    for name, model in (
+        ("skcluster", LloydKMeans(5, metric="cosine")),
+        ("KMeans", KMeans(5)),
+    ):
+        labels = [
+            model.set_params(random_state=seed).fit_predict(X) for seed in range(10)
+        ]
+        scores = [adjusted_rand_score(y, each) for each in labels]
+        row(name, f"{min(scores):.2f}", f"{max(scores):.2f}")
+
+
+def main():
+    header(
+        "The default fit",
+        "Data",
+        "k",
+        *MODELS,
+        "Inertia over best search",
+        "over KMeans",
+    )
+    over_search, over_single = [], []
+    for name, k, make in INPUTS:
+        X = make()
+        ours, single, *searches = measure(X, k, MODELS, range(N_SEEDS)).values()
+        fastest, lowest = np.min(searches, axis=0)
+        over_search.append(fastest / ours[0])
+        over_single.append(single[0] / ours[0])
+        row(
+            f"{name} {X.shape[0]:,} x {X.shape[1]}",
+            k,
+            *(duration(result[0]) for result in (ours, single, *searches)),
+            f"{ours[1] / lowest - 1:+.2%}",
+            f"{ours[1] / single[1] - 1:+.2%}",
+        )
+        if name == "skin":
+            over_published = ours[1] / SKIN_PUBLISHED - 1
+    print(
+        f"\nGeometric mean speed-up: {geometric_mean(over_search):.1f}x over the faster "
+        f"search, {geometric_mean(over_single):.2f}x over KMeans. "
+        f"skin is {over_published:+.2%} from the published inertia."
+    )
+    articles()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""Ways to lay the rows of a sample out on the page."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.decomposition import PCA, KernelPCA
+from sklearn.preprocessing import (
+    MaxAbsScaler,
+    MinMaxScaler,
+    RobustScaler,
+    StandardScaler,
+    normalize,
+)
+
+from skcluster._typing import Array
+from skcluster._validation import dense
+from skcluster.plot._models import has_kernel, is_cosine
+from skcluster.plot._sample import Sample
+
+#: These only change each feature's units, so a picture can be put back in the old ones.
+_SCALERS = MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+
+
+class View(NamedTuple):
+    """Where the rows go, and what the axes are called."""
+
+    points: Array
+    names: list[str]
+    #: Places centres on the page; None if the model has none.
+    place: Callable[[Array], Array] | None
+    #: Turns page positions into the clusterer's input; None unless it has two features.
+    to_input: Callable[[Array], Array] | None = None
+    #: Whether the y axis is the cluster.
+    is_strips: bool = False
+
+
+def make_view(sample: Sample) -> View:
+    """Show one or two features as they are, and project anything else."""
+    if has_kernel(sample.clusterer, "precomputed"):
+        return _kernel_components(sample.rows)
+    view = _features(sample) if sample.rows.shape[1] <= 2 else _components(sample)
+    has_centers = hasattr(sample.clusterer, "cluster_centers_")
+    return view if has_centers else view._replace(place=None)
+
+
+def _features(sample: Sample) -> View:
+    rows = dense(sample.rows).astype(np.float64)
+    n_features = rows.shape[1]
+    # Undoing the last scalers is an affine map, fixed by where it sends two points.
+    probes = np.array([np.zeros(n_features), np.ones(n_features)])
+    for step in reversed(sample.steps):
+        if not isinstance(step, _SCALERS):
+            break
+        probes = np.asarray(step.inverse_transform(probes))
+    origin, unit = probes[0], probes[1] - probes[0]
+    # A cosine centre is only a direction, and is drawn at the rows' typical length.
+    length = np.linalg.norm(rows, axis=1).mean() if is_cosine(sample.clusterer) else 1
+    names = _feature_names(sample)
+
+    def place(centers: Array) -> Array:
+        placed = origin + unit * length * centers
+        return placed if n_features == 2 else np.c_[placed, np.arange(len(placed))]
+
+    points = origin + unit * rows
+    if n_features == 2:
+        return View(points, names, place, lambda points: (points - origin) / unit)
+    jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
+    strips = np.c_[points, sample.labels + jitter]
+    return View(strips, [*names, "cluster"], place, is_strips=True)
+
+
+def _feature_names(sample: Sample) -> list[str]:
+    names: Any = sample.columns
+    for step in sample.steps:
+        try:
+            names = step.get_feature_names_out(names)
+        except AttributeError:  # how scikit-learn says that a step names no outputs
+            names = None
+    if names is None:
+        names = [f"x{index}" for index in range(sample.rows.shape[1])]
+    return [str(name) for name in names]
+
+
+def _components(sample: Sample) -> View:
+    rows = sample.rows.astype(np.float64)
+    n_rows, n_features = rows.shape
+    if is_cosine(sample.clusterer):
+        rows = normalize(rows)
+    if n_rows < 3 or not (rows[1:] != rows[:-1]).sum():
+        raise ValueError(
+            f"To project {n_features} features, X needs 3 or more rows, not all equal."
+        )
+    solver = "arpack" if sparse.issparse(rows) else "randomized"
+    pca = PCA(2, svd_solver=solver, random_state=0).set_output(transform="default")
+    points = pca.fit_transform(rows)
+    names = [
+        f"PC {number} of {n_features:,} features ({share:.1%} of variance)"
+        for number, share in enumerate(pca.explained_variance_ratio_, 1)
+    ]
+    return View(
+        points, names, lambda centers: (centers - pca.mean_) @ pca.components_.T
+    )
+
+
+def _kernel_components(K: Array) -> View:
+    if len(K) < 3:
+        raise ValueError("To project a precomputed kernel, X needs 3 or more rows.")
+    pca = KernelPCA(2, kernel="precomputed", eigen_solver="arpack", random_state=0)
+    points = pca.set_output(transform="default").fit_transform(K)
+    return View(points, ["kernel PC 1", "kernel PC 2"], None)
