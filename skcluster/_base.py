@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.base import ClassNamePrefixFeaturesOutMixin as NamedColumnsMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Bunch, Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from skcluster._blocks import Blocks, apply_lazily, check_lazy_rows, is_dask
 from skcluster._parallel import Workers
 from skcluster._rows import DistinctRows
 from skcluster._scoring import score_model
@@ -22,6 +23,8 @@ from skcluster._solver.lloyd import Ending, Run, StopRule
 from skcluster._solver.protocol import Centers, Space
 from skcluster._solver.restarts import Plan, solve
 from skcluster._solver.seeding import SEEDERS
+from skcluster._spaces.distributed import sample_blocks, survey
+from skcluster._spaces.sketch import sample_size
 from skcluster._typing import Array, Data, Matrix
 from skcluster._validation import check_parameter, check_rows, check_weights
 
@@ -50,6 +53,8 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
     verbose: int
     random_state: int | np.random.RandomState | None
     labels_: Array
+    inertia_: float
+    representative_indices_: Array
     #: What `score` knows of the training rows.
     _summary: dict[str, Any]
 
@@ -60,7 +65,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
 
         Parameters
         ----------
-        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        X : array-like, frame, sparse or Dask array of shape (n_samples, n_features)
             The rows to cluster.
         y : None
             Ignored.
@@ -77,15 +82,19 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         try:
             self._check_parameters()
             vars(self).pop("history_", None)
-            X = check_rows(X, self, reset=True)
-            weights = check_weights(sample_weight, X.shape[0])
+            if is_dask(X):
+                X = Blocks(check_lazy_rows(X, self, reset=True), sample_weight)
+                fit = partial(self._fit_blocks, X)
+            else:
+                X = check_rows(X, self, reset=True)
+                fit = partial(self._fit, X, check_weights(sample_weight, X.shape[0]))
             if X.shape[0] < self.n_clusters:
                 raise ValueError(
                     f"n_clusters={self.n_clusters} is more than the rows of X "
                     f"(n_samples={X.shape[0]}): ask for fewer clusters."
                 )
             with Workers(self._n_threads, self.verbose) as workers:
-                run = self._fit(X, weights, workers)
+                run = fit(workers)
             self._warn_of(run)
         except BaseException:
             self.__dict__ = previous
@@ -131,13 +140,13 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
 
         Parameters
         ----------
-        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        X : array-like, frame, sparse or Dask array of shape (n_samples, n_features)
             The rows to label.
 
         Returns
         -------
         labels : ndarray of shape (n_samples,)
-            Cluster indices.
+            Cluster indices; a lazy Dask array if `X` is a Dask collection.
         """
         return self._apply("labels", X)
 
@@ -146,14 +155,14 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
 
         Parameters
         ----------
-        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        X : array-like, frame, sparse or Dask array of shape (n_samples, n_features)
             The rows to measure.
 
         Returns
         -------
         distances : ndarray of shape (n_samples, n_clusters)
             Euclidean distances, in the feature space for a kernel; 1 - cos for
-            ``metric="cosine"``. They have the precision of `X`.
+            ``metric="cosine"``. They have the precision of `X`, and are lazy if it is.
         """
         return self._apply("distances", X)
 
@@ -170,7 +179,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
 
         Parameters
         ----------
-        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        X : array-like, frame, sparse or Dask array of shape (n_samples, n_features)
             The rows to judge on: held-out ones, or the training rows.
         y : None
             Ignored.
@@ -183,9 +192,14 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
             Higher is better.
         """
         check_is_fitted(self)
-        X = check_rows(X, self)
-        weights = check_weights(sample_weight, X.shape[0])
         with Workers(self._n_threads) as workers:
+            if is_dask(X):
+                blocks = Blocks(check_lazy_rows(X, self), sample_weight)
+                k = self._n_features_out
+                X, weights, *_ = sample_blocks(blocks, sample_size(k), k, 0, workers)
+            else:
+                X = check_rows(X, self)
+                weights = check_weights(sample_weight, X.shape[0])
             predict = partial(self._fitted_model().labels, workers=workers)
             return score_model(self._summary, X, weights, predict, workers)
 
@@ -194,6 +208,18 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Lazy labels would drag the training data along.
+        state = dict(super().__getstate__())
+        if is_dask(state.get("labels_")):
+            del state["labels_"]
+            if "history_" in state:
+                state["history_"] = [
+                    Bunch(**{key: step[key] for key in step if key != "labels"})
+                    for step in state["history_"]
+                ]
+        return state
 
     @property
     def _n_threads(self) -> int | None:
@@ -210,14 +236,22 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         """Set the fitted attributes."""
 
     @abstractmethod
+    def _fit_blocks(self, blocks: Blocks, workers: Workers) -> Run:
+        """Set the fitted attributes, from rows in Dask blocks."""
+
+    @abstractmethod
     def _fitted_model(self) -> Model:
         """Return the centres, ready for new rows."""
 
     def _apply(self, method: Literal["labels", "distances"], X: Data) -> Any:
         check_is_fitted(self)
+        function = getattr(self._fitted_model(), method)
+        if is_dask(X):
+            n_columns = self._n_features_out if method == "distances" else None
+            return apply_lazily(function, check_lazy_rows(X, self), n_columns)
         X = check_rows(X, self)
         with Workers(self._n_threads) as workers:
-            return getattr(self._fitted_model(), method)(X, workers)
+            return function(X, workers)
 
     def _check_parameters(self) -> None:
         check_parameter("n_clusters", self.n_clusters, kind=Integral, least=1)
@@ -259,6 +293,13 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         if self.keep_history:
             self.history_ = run.history
         return run
+
+    def _adopt_blocks(self, blocks: Blocks, model: Model) -> None:
+        """Set the attributes that describe all the rows, under the final `model`."""
+        self.labels_ = apply_lazily(model.labels, blocks.X)
+        self.inertia_, self.representative_indices_ = survey(
+            blocks, model, self.n_clusters
+        )
 
     def _warn_of(self, run: Run) -> None:
         n_filled = np.count_nonzero(run.partition.sizes())

@@ -1,7 +1,7 @@
 """The `KernelKMeans` estimator."""
 
-import warnings
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -10,34 +10,42 @@ from sklearn.utils import Bunch, Tags
 from sklearn.utils.metaestimators import available_if
 
 from skcluster._base import BaseKMeans, input_labels
+from skcluster._blocks import Block, Blocks, apply_lazily
 from skcluster._kernels.expansion import Expansion
-from skcluster._kernels.gram import check_precomputed
+from skcluster._kernels.gram import ComputedGram, check_precomputed
 from skcluster._kernels.pairwise import (
     NON_NEGATIVE,
-    PARAMETERS,
     Kernel,
-    check_kernel_params,
+    check_kernel,
     is_row_function,
     make_kernel,
 )
+from skcluster._kernels.widths import Moments, merge_moments, moments_of
 from skcluster._parallel import Workers
 from skcluster._routes.exact import (
     ComputedRoute,
     PrecomputedRoute,
-    is_narrow,
-    warn_of_narrow,
 )
 from skcluster._routes.graph import GraphModel, GraphRoute
 from skcluster._routes.lowrank import (
     UNTRUSTED,
     LandmarkMap,
     LowRankRoute,
+    check_features,
     choose_landmarks,
+    pool_size,
 )
 from skcluster._routes.route import Route
 from skcluster._rows import DistinctRows, distinct_rows, weighted_rows
 from skcluster._scoring import summarize
 from skcluster._solver.lloyd import Run
+from skcluster._spaces.distributed import (
+    BlockPartition,
+    BlockSpace,
+    sample_blocks,
+    survey,
+)
+from skcluster._spaces.sketch import sample_size
 from skcluster._typing import Array, Matrix
 from skcluster._validation import check_labels, check_parameter, check_points
 
@@ -85,8 +93,8 @@ class KernelKMeans(BaseKMeans):
         ``"exact"`` takes time quadratic in the rows, and keeps them all.
         ``"lowrank"`` takes linear time, with centres spanned by landmarks.
         ``"auto"`` is exact up to 20,000 distinct rows, and up to 100,000 if landmarks
-        cannot stand for the kernel. ``"nearest_neighbors"`` needs no approximation,
-        and ignores this.
+        cannot stand for the kernel; on Dask it is always low-rank.
+        ``"nearest_neighbors"`` needs no approximation, and ignores this.
     n_landmarks : int or "auto", default="auto"
         The most landmarks for ``"lowrank"``; clipped to the rows. ``"auto"`` adds them
         until they miss 2% of the variance between clusters, up to 1,024 or 4 k.
@@ -117,7 +125,8 @@ class KernelKMeans(BaseKMeans):
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
-        The cluster of each training row; the same as ``predict(X)``.
+        The cluster of each training row; the same as ``predict(X)``. After a fit on
+        Dask it is lazy, and a pickle leaves it out.
     inertia_ : float
         The weighted sum of squared feature-space distances from the rows to their
         centres. For ``"lowrank"`` it includes what the landmarks miss.
@@ -217,11 +226,7 @@ class KernelKMeans(BaseKMeans):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        if not callable(self.kernel):
-            names = *PARAMETERS, "nearest_neighbors", "precomputed"
-            check_parameter("kernel", self.kernel, *names)
-        check_kernel_params(*self._kernel_options)
-        check_parameter("n_neighbors", self.n_neighbors, kind=Integral, least=1)
+        check_kernel(*self._kernel_options, self.n_neighbors)
         check_parameter("algorithm", self.algorithm, "auto", "exact", "lowrank")
         check_parameter("n_landmarks", self.n_landmarks, "auto", kind=Integral, least=1)
         if self._is_precomputed and self.algorithm == "lowrank":
@@ -232,11 +237,7 @@ class KernelKMeans(BaseKMeans):
 
     def _fit(self, X: Matrix, weights: Array, workers: Workers) -> Run:
         has_labels = np.ndim(self.init) == 1
-        given = None
-        if has_labels:
-            given = check_labels(self.init, self.n_clusters, X.shape[0])
-        elif not isinstance(self.init, str) and not self._is_precomputed:
-            given = check_points(self.init, self.n_clusters, X)
+        given = self._given_start(X)
         if self._is_precomputed:
             check_precomputed(X, workers)
         # Equal rows may be given different labels; a graph must have them as one.
@@ -284,6 +285,69 @@ class KernelKMeans(BaseKMeans):
         )
         return run
 
+    def _fit_blocks(self, blocks: Blocks, workers: Workers) -> Run:
+        needs_all_rows = self.kernel in ("precomputed", "nearest_neighbors")
+        if needs_all_rows or self.algorithm == "exact":
+            name = "kernel" if needs_all_rows else "algorithm"
+            raise ValueError(
+                f"{name}={getattr(self, name)!r} needs all rows in one place, and X is "
+                "a Dask collection. Use algorithm='lowrank' with a kernel such as "
+                "'rbf', or fit on X.compute() or a sample of it."
+            )
+        given, seeds, k = self._given_start(blocks), self._seeds(), int(self.n_clusters)
+        size = max(sample_size(k), pool_size(k, self.n_landmarks))
+        rows = sample_blocks(blocks, size, k, seeds[0], workers)
+        moments = partial(blocks.reduce, _block_moments, merge_moments)
+        pool = ComputedGram(self._settled_kernel(rows, moments), rows.X, workers)
+        rng = np.random.default_rng([seeds[0], 1])
+        features = LandmarkMap(
+            pool, rows.weights, blocks.longest, k, self.n_landmarks, rng
+        )
+        check_features(features, k)
+        space = BlockSpace(
+            blocks.seen_through(features.view),
+            LowRankRoute(features, rows, workers).space,
+        )
+        start: Any = self.init
+        if np.ndim(given) == 1:
+            start = space.centers_of(given, k)
+        elif given is not None:
+            start = features.centers_at_points(given, workers)
+
+        def describe(partition: BlockPartition) -> Bunch:
+            model = features.model(partition.centers)
+            beyond = partition.weights() @ partition.centers[:, -1] ** 2
+            labels = apply_lazily(model.labels, blocks.X)
+            return Bunch(labels=labels, inertia=survey(blocks, model, k)[0] + beyond)
+
+        run = self._solve(space, start, seeds, describe, features.width)
+        model = features.model(run.partition.centers)
+        self._model, self.algorithm_ = model._asdict(), "lowrank"
+        self._adopt_blocks(blocks, model)
+        self._summary = summarize(
+            rows.X,
+            rows.weights,
+            model.labels(rows.X, workers),
+            k,
+            geometry="euclidean",
+            keep_rows=False,
+            workers=workers,
+        )
+        return run
+
+    def _given_start(self, X: Matrix | Blocks) -> Any:
+        """Return `init` if it is labels or points, or else None."""
+        if isinstance(self.init, str):
+            return None
+        if np.ndim(self.init) == 1:
+            return check_labels(self.init, self.n_clusters, X.shape[0])
+        if self._is_precomputed:
+            raise ValueError(
+                "With kernel='precomputed' there are no points to start from: give "
+                "init as one label for each row."
+            )
+        return check_points(self.init, self.n_clusters, X)
+
     def _route(
         self, X: Matrix, rows: DistinctRows, seeds: Array, workers: Workers
     ) -> Route:
@@ -294,56 +358,39 @@ class KernelKMeans(BaseKMeans):
             return PrecomputedRoute(X, rows, k, workers)
         if self.kernel == "nearest_neighbors":
             return GraphRoute(rows, k, int(self.n_neighbors), workers)
-        kernel = self._settled_kernel(rows.X, rows.weights)
+        kernel = self._settled_kernel(rows)
         is_auto = self.algorithm == "auto"
         if self.algorithm == "lowrank" or (is_auto and n_rows > _EXACT_ROWS):
             rng = np.random.default_rng([seeds[0], 1])
             features = choose_landmarks(kernel, rows, k, self.n_landmarks, rng, workers)
             serves = features.missed <= UNTRUSTED and not features.is_indefinite
             if serves or not is_auto or n_rows > _AFFORDABLE_ROWS:
-                _check_features(features, k)
+                check_features(features, k)
                 return LowRankRoute(features, rows, workers)
         return ComputedRoute(kernel, rows, k, len(seeds), workers)
 
-    def _settled_kernel(self, X: Matrix, weights: Array) -> Kernel:
-        kernel = make_kernel(X, weights, *self._kernel_options)
-        if isinstance(self.kernel, str) and "gamma" in kernel.params:
-            self.gamma_ = float(kernel.params["gamma"])
+    def _settled_kernel(
+        self, rows: DistinctRows, moments: Callable[[], Moments] | None = None
+    ) -> Kernel:
+        kernel = make_kernel(
+            rows.X, rows.weights, *self._kernel_options, moments=moments
+        )
+        has_gamma = isinstance(self.kernel, str) and "gamma" in kernel.params
+        self.gamma_ = float(kernel.params["gamma"]) if has_gamma else None
         return kernel
 
     def _fitted_model(self) -> Expansion | GraphModel:
         return (GraphModel if "graph" in self._model else Expansion)(**self._model)
 
 
-def _check_features(features: LandmarkMap, n_clusters: int) -> None:
-    """Refuse features that cannot stand for their kernel, or warn of poor ones."""
-    if features.is_indefinite:
-        raise ValueError(
-            f"kernel={features.kernel.function!r} is too far from positive definite "
-            "for landmarks to stand for it. Use algorithm='exact' on rows in memory, "
-            "or other kernel parameters."
-        )
-    pool = features.pool
-    if (
-        features.kernel.has_width
-        and len(pool.diagonal) > n_clusters
-        and is_narrow(pool)
-    ):
-        warn_of_narrow(features.kernel)
-    elif features.missed > UNTRUSTED:
-        warnings.warn(
-            f"The kernel is far from low rank: {features.width} landmarks miss "
-            f"{features.missed:.0%} of the variance between clusters. Lower gamma, "
-            "raise n_landmarks, or use algorithm='exact'.",
-            UserWarning,
-            stacklevel=2,
-        )
+def _block_moments(block: Block, workers: Workers) -> Moments:
+    return moments_of(block.X, block.weights)
 
 
 def _has_rows(model: KernelKMeans) -> bool:
     if model._is_precomputed:
         raise AttributeError(
-            "kernel='precomputed' has no transform: the test x train block lacks K(x, x)."
+            "kernel='precomputed' has no transform: a test x train block lacks K(x, x)."
         )
     return True
 

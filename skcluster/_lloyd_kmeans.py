@@ -6,12 +6,20 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from skcluster._base import BaseKMeans, input_labels
+from skcluster._blocks import Block, Blocks, apply_lazily
 from skcluster._parallel import Workers
 from skcluster._rows import DistinctRows, distinct_rows
 from skcluster._scoring import summarize
 from skcluster._solver.lloyd import Run
 from skcluster._spaces.centroids import Centroids
+from skcluster._spaces.distributed import (
+    BlockPartition,
+    BlockSpace,
+    sample_blocks,
+    survey,
+)
 from skcluster._spaces.euclidean import EuclideanPartition, EuclideanSpace
+from skcluster._spaces.sketch import sample_size
 from skcluster._spaces.sphere import unit_rows
 from skcluster._typing import Array, Matrix
 from skcluster._validation import check_parameter, check_points
@@ -64,7 +72,8 @@ default="random"
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
         The centres. `predict` and `transform` use nothing else, so you may assign it.
     labels_ : ndarray of shape (n_samples,)
-        The cluster of each training row; the same as ``predict(X)``.
+        The cluster of each training row; the same as ``predict(X)``. After a fit on
+        Dask it is lazy, and a pickle leaves it out.
     inertia_ : float
         The weighted sum of squared distances from the rows to their centres.
     n_iter_ : int
@@ -137,10 +146,7 @@ default="random"
         check_parameter("metric", self.metric, "euclidean", "cosine")
 
     def _fit(self, X: Matrix, weights: Array, workers: Workers) -> Run:
-        start = self.init
-        if not isinstance(start, str):
-            points = check_points(self.init, self.n_clusters, X)
-            start = self._as_centers(points, "init")
+        start = self._start(X)
         if self._is_cosine:
             rows, blank_weight = _distinct_directions(X, weights, workers)
         else:
@@ -166,16 +172,46 @@ default="random"
         self.labels_ = final.labels
         self.inertia_ = final.inertia
         self.representative_indices_ = rows.source[run.partition.representatives()]
+        self._summarize(rows, run.partition.labels, workers)
+        return run
+
+    def _fit_blocks(self, blocks: Blocks, workers: Workers) -> Run:
+        start, seeds, k = self._start(blocks), self._seeds(), int(self.n_clusters)
+        on_sphere = self._is_cosine
+        seen = blocks.seen_through(_directions) if on_sphere else blocks
+        rows = sample_blocks(seen, sample_size(k), k, seeds[0], workers)
+        sample = EuclideanSpace(rows.X, rows.weights, workers, on_sphere=on_sphere)
+
+        def describe(partition: BlockPartition) -> Bunch:
+            model = Centroids(partition.centers, on_sphere)
+            return Bunch(
+                centers=model.centers.astype(blocks.dtype),
+                labels=apply_lazily(model.labels, blocks.X),
+                inertia=survey(blocks, model, k)[0],
+            )
+
+        run = self._solve(BlockSpace(seen, sample), start, seeds, describe)
+        model = Centroids(run.partition.centers, on_sphere)
+        self.cluster_centers_ = model.centers.astype(blocks.dtype)
+        self._adopt_blocks(blocks, model)
+        self._summarize(rows, model.labels(rows.X, workers), workers)
+        return run
+
+    def _start(self, X: Matrix | Blocks) -> str | Array:
+        if isinstance(self.init, str):
+            return self.init
+        return self._as_centers(check_points(self.init, self.n_clusters, X), "init")
+
+    def _summarize(self, rows: DistinctRows, labels: Array, workers: Workers) -> None:
         self._summary = summarize(
             rows.X,
             rows.weights,
-            run.partition.labels,
+            labels,
             self.n_clusters,
             geometry=self.metric,
             keep_rows=False,
             workers=workers,
         )
-        return run
 
     def _fitted_model(self) -> Centroids:
         centers = np.asarray(self.cluster_centers_)
@@ -201,6 +237,11 @@ default="random"
                     "metric='cosine'."
                 )
         return points.astype(np.float64, copy=False)
+
+
+def _directions(block: Block, workers: Workers) -> Block:
+    X, is_blank = unit_rows(block.X, workers)
+    return block._replace(X=X).where(~is_blank)
 
 
 def _distinct_directions(

@@ -13,7 +13,7 @@ def require_memory(n_bytes: float, advice: str) -> None:
     import psutil
 
     error = MemoryError(
-        f"This fit needs about {n_bytes / 2**30:.3g} GiB of memory, more than is "
+        f"This needs about {n_bytes / 2**30:.3g} GiB of memory, more than is "
         f"available. {advice}"
     )
     if n_bytes > psutil.virtual_memory().available:

@@ -4,9 +4,11 @@ Everything downstream sees only these. That is why an integer weight equals repe
 a row, a zero weight equals leaving it out, and the order of the rows does not matter.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from skcluster._compile import Rows, as_rows, compiled, entry, span
 from skcluster._parallel import Workers
@@ -72,6 +74,15 @@ def squared_norms(X: Matrix) -> Array:
     if isinstance(X, np.ndarray):
         return np.einsum("ij,ij->i", X, X)
     return X.multiply(X).sum(axis=1)
+
+
+def stack(parts: Sequence[Matrix]) -> Matrix:
+    """Return `parts` one after another; as a sparse array if any is sparse."""
+    if len(parts) == 1:
+        return parts[0]
+    if any(map(sparse.issparse, parts)):
+        return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
+    return np.concatenate(parts)
 
 
 def _take(X: Matrix, indices: Array, workers: Workers) -> Matrix:

@@ -42,7 +42,9 @@ def dense(X: Matrix) -> Array:
     return X if isinstance(X, np.ndarray) else X.toarray()
 
 
-def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array:
+def check_weights(
+    sample_weight: ArrayLike | None, n_rows: int, *, may_be_zero: bool = False
+) -> Array:
     """Return one float64 weight per row."""
     if sample_weight is None:
         return np.ones(n_rows)
@@ -56,13 +58,18 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array:
         ensure_non_negative=True,
         input_name="sample_weight",
     )
+    check_weight_shape(weights, n_rows)
+    if not may_be_zero and not weights.any():
+        raise ValueError("Every sample_weight is zero; at least one must be positive.")
+    return weights
+
+
+def check_weight_shape(weights: Array, n_rows: int) -> None:
+    """Require one weight per row."""
     if weights.shape != (n_rows,):
         raise ValueError(
             f"sample_weight has shape {weights.shape}; X needs shape ({n_rows},)."
         )
-    if not weights.any():
-        raise ValueError("Every sample_weight is zero; at least one must be positive.")
-    return weights
 
 
 def check_points(init: Data, n_clusters: int, X: Matrix) -> Array:
@@ -85,6 +92,14 @@ def check_labels(init: Data, n_clusters: int, n_rows: int) -> Array:
             f"{n_clusters - 1}, one for each row; it is {labels!r}."
         )
     return labels.astype(np.int32)
+
+
+def encode_labels(labels: ArrayLike, n_rows: int) -> Array:
+    """Return labels of any kind as integers from 0."""
+    labels = check_array(labels, ensure_2d=False, dtype=None, input_name="labels")
+    if labels.shape != (n_rows,):
+        raise ValueError(f"labels has shape {labels.shape}; X needs shape ({n_rows},).")
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def check_parameter(

@@ -57,38 +57,7 @@ class Gram(ABC):
         return out
 
     def combine_all(self, order: Array, coef: Matrix) -> Array:
-        """The same as `combine`, where `order` holds every row."""
-        return self.combine(order, coef)
-
-    def _column_tiles(self, n_rows: int) -> list[slice]:
-        return tiles(len(self.diagonal), long_side(self.tile, n_rows))
-
-
-class ComputedGram(Gram):
-    """Values computed when they are asked for, so memory is linear in the rows."""
-
-    def __init__(self, kernel: Kernel, X: Matrix, workers: Workers) -> None:
-        self.kernel, self.workers = kernel, workers
-        self.X = kernel.prepare(X)
-        self.diagonal, self.tile = kernel.diagonal(self.X), kernel.tile(self.X)
-
-    def block(self, rows: Index, columns: Index) -> Array:
-        A = self.X[rows]
-        return self.kernel.block(A, A if rows is columns else self.X[columns])
-
-    def against(self, A: Matrix, B: Matrix | None = None) -> Array:
-        """Return the kernel between the prepared rows `A` and `B`, or all rows."""
-        B = self.X if B is None else B
-        out = np.empty((A.shape[0], B.shape[0]))
-
-        def fill(pair: tuple[slice, slice]) -> None:
-            out[pair] = self.kernel.block(A[pair[0]], B[pair[1]])
-
-        self.workers.map(fill, list(product(*(tiles(n, self.tile) for n in out.shape))))
-        return out
-
-    def combine_all(self, order: Array, coef: Matrix) -> Array:
-        """Compute each tile of the upper triangle once, and use it both ways."""
+        """`combine` every row, in `order`, using each tile of a triangle both ways."""
         terms = Terms(coef, self.tile)
         members = [order[tile] for tile, _, _ in terms.parts]
         out = np.zeros((terms.count, len(order)))
@@ -122,6 +91,33 @@ class ComputedGram(Gram):
         np.fill_diagonal(K, self.diagonal)
         return StoredGram(K, self.workers)
 
+    def _column_tiles(self, n_rows: int) -> list[slice]:
+        return tiles(len(self.diagonal), long_side(self.tile, n_rows))
+
+
+class ComputedGram(Gram):
+    """Values computed when they are asked for, so memory is linear in the rows."""
+
+    def __init__(self, kernel: Kernel, X: Matrix, workers: Workers) -> None:
+        self.kernel, self.workers = kernel, workers
+        self.X = kernel.prepare(X)
+        self.diagonal, self.tile = kernel.diagonal(self.X), kernel.tile(self.X)
+
+    def block(self, rows: Index, columns: Index) -> Array:
+        A = self.X[rows]
+        return self.kernel.block(A, A if rows is columns else self.X[columns])
+
+    def against(self, A: Matrix, B: Matrix | None = None) -> Array:
+        """Return the kernel between the prepared rows `A` and `B`, or all rows."""
+        B = self.X if B is None else B
+        out = np.empty((A.shape[0], B.shape[0]))
+
+        def fill(pair: tuple[slice, slice]) -> None:
+            out[pair] = self.kernel.block(A[pair[0]], B[pair[1]])
+
+        self.workers.map(fill, list(product(*(tiles(n, self.tile) for n in out.shape))))
+        return out
+
 
 class StoredGram(Gram):
     """A dense or sparse matrix of either precision."""
@@ -136,6 +132,24 @@ class StoredGram(Gram):
         if not isinstance(rows, slice) and not isinstance(columns, slice):
             rows = rows[:, None]
         return dense(self.K[rows, columns]).astype(np.float64, copy=False)
+
+    def combine_all(self, order: Array, coef: Matrix) -> Array:
+        return self.combine(order, coef)  # whole rows are the quickest to read
+
+
+class DistanceGram(Gram):
+    """The feature-space distances that another `Gram` implies."""
+
+    def __init__(self, gram: Gram) -> None:
+        self._gram, self.tile, self.workers = gram, gram.tile, gram.workers
+        # Lowered by their rounding error, so that equal rows are at distance zero.
+        self._lengths = gram.diagonal - 1e-15 * abs(gram.diagonal)
+        self.diagonal = np.zeros(len(gram.diagonal))
+
+    def block(self, rows: Index, columns: Index) -> Array:
+        squares = self._lengths[rows, None] + self._lengths[columns]
+        squares -= 2 * self._gram.block(rows, columns)
+        return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
 
 
 def check_precomputed(K: Matrix, workers: Workers) -> None:
@@ -163,7 +177,7 @@ def check_precomputed(K: Matrix, workers: Workers) -> None:
     if largest and abs(gram.diagonal).max() <= _ASYMMETRY * largest:
         warnings.warn(
             "The precomputed matrix has a zero diagonal, like a matrix of distances. "
-            "KernelKMeans needs similarities: for distances D, pass np.exp(-gamma * D**2).",
+            "A kernel holds similarities: for distances D, pass exp(-gamma * D**2).",
             UserWarning,
             stacklevel=2,
         )

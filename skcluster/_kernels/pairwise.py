@@ -10,7 +10,7 @@ from sklearn import clone, config_context
 from sklearn.gaussian_process.kernels import Kernel as ProcessKernel
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from skcluster._kernels.widths import scaled_gamma
+from skcluster._kernels.widths import Moments, moments_of, scaled_gamma
 from skcluster._parallel import tiles
 from skcluster._rows import origin_of, squared_norms
 from skcluster._typing import Array, Matrix
@@ -143,20 +143,41 @@ def make_kernel(
     degree: int = 3,
     coef0: float = 1,
     kernel_params: Mapping[str, Any] | None = None,
+    moments: Callable[[], Moments] | None = None,
 ) -> Kernel:
-    """Check a kernel and its parameters, and settle them for the weighted rows `X`."""
-    if not callable(kernel):
-        check_parameter("kernel", kernel, *PARAMETERS)
-    params = check_kernel_params(kernel, gamma, degree, coef0, kernel_params)
+    """Settle a kernel's parameters for the weighted rows `X`.
+
+    If `X` is only a sample, `moments` computes those of all the rows.
+    """
+    params = _keywords(kernel, gamma, degree, coef0, kernel_params)
     if isinstance(kernel, str) and params.get("gamma") == "scale":
-        params["gamma"] = scaled_gamma(kernel, X, weights)
+        params["gamma"] = scaled_gamma(
+            kernel, X, moments() if moments else moments_of(X, weights)
+        )
     is_centered = isinstance(X, np.ndarray) and kernel in _SHIFT_INVARIANT
     if isinstance(kernel, ProcessKernel):
         kernel = clone(kernel)  # `set_params` changes the original in place
     return Kernel(kernel, params, origin_of(X) if is_centered else None)
 
 
-def check_kernel_params(
+def check_kernel(
+    kernel: Any,
+    gamma: Any,
+    degree: Any,
+    coef0: Any,
+    kernel_params: Any,
+    n_neighbors: Any,
+) -> None:
+    """Check the kernel's parameters, as users give them."""
+    if not callable(kernel):
+        check_parameter(
+            "kernel", kernel, *PARAMETERS, "nearest_neighbors", "precomputed"
+        )
+    _keywords(kernel, gamma, degree, coef0, kernel_params)
+    check_parameter("n_neighbors", n_neighbors, kind=Integral, least=1)
+
+
+def _keywords(
     kernel: Any, gamma: Any, degree: Any, coef0: Any, kernel_params: Any
 ) -> dict[str, Any]:
     """Return the keywords that `kernel` takes, from both places that can give them."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
 
 from skcluster._parallel import tiles
 from skcluster._typing import Array, Matrix
@@ -15,6 +16,12 @@ _LONGEST = 8
 def long_side(side: int, other: int) -> int:
     """Return the length of a tile that has only `other` rows, to keep its area."""
     return side * int(np.clip(side // max(other, 1), 1, _LONGEST))
+
+
+def indicator(labels: Array, values: Array, n_clusters: int) -> sparse.csc_array:
+    """Return coefficients that add each row, times its value, to its own cluster."""
+    starts = np.arange(len(labels) + 1)
+    return sparse.csc_array((values, labels, starts), (n_clusters, len(labels)))
 
 
 class Terms:

@@ -1,5 +1,8 @@
 """The rules behind ``gamma="scale"``. Each cancels the units of the data."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from skcluster._parallel import tiles
@@ -10,10 +13,32 @@ from skcluster._typing import Array, Matrix
 _TILE_VALUES = 2**17
 
 
-def scaled_gamma(kernel: str, X: Matrix, weights: Array) -> float:
-    """Return one over the typical size of what `kernel` multiplies by gamma."""
+class Moments(NamedTuple):
+    """The total weight of some rows, and each feature's mean and variance."""
+
+    weight: float
+    means: Array
+    variances: Array
+
+
+def moments_of(X: Matrix, weights: Array) -> Moments:
+    """Return the moments of weighted rows."""
     with np.errstate(all="ignore"):
-        means, variances = _moments(X, weights / weights.sum())
+        return Moments(weights.sum(), *_moments(X, weights / weights.sum()))
+
+
+def merge_moments(parts: Sequence[Moments]) -> Moments:
+    """Return the moments of all the rows behind `parts`."""
+    weights, means, variances = map(np.array, zip(*parts, strict=True))
+    between = moments_of(means, weights)
+    within = weights @ variances / between.weight
+    return between._replace(variances=between.variances + within)
+
+
+def scaled_gamma(kernel: str, X: Matrix, moments: Moments) -> float:
+    """Return one over the typical size of what `kernel` multiplies by gamma."""
+    _, means, variances = moments
+    with np.errstate(all="ignore"):
         if kernel == "rbf":
             size = variances.sum()
         elif kernel == "laplacian":

@@ -91,12 +91,6 @@ class PrecomputedRoute(ExactRoute):
         kept = rows.X if len(rows.source) == K.shape[1] else rows.X[:, rows.source]
         super().__init__(StoredGram(kept, workers), rows.weights, n_clusters)
 
-    def centers_at_points(self, points: Array) -> AtPoints:
-        raise ValueError(
-            "With kernel='precomputed' there are no points to start from: give init "
-            "as one label for each row."
-        )
-
     def model(self, partition: KernelPartition) -> Expansion:
         rows, coef = partition.expansion()
         spread = np.zeros((coef.shape[0], self._n_columns))

@@ -1,7 +1,10 @@
 """The low-rank route: centres are spanned by a few landmarks."""
 
+import warnings
+
 import numpy as np
 
+from skcluster._blocks import Block
 from skcluster._kernels.expansion import Expansion
 from skcluster._kernels.gram import ComputedGram
 from skcluster._kernels.landmarks import Landmarks
@@ -9,6 +12,7 @@ from skcluster._kernels.pairwise import Kernel
 from skcluster._memory import require_memory
 from skcluster._parallel import Workers
 from skcluster._progress import progress
+from skcluster._routes.exact import is_narrow, warn_of_narrow
 from skcluster._routes.route import Outcome, Route
 from skcluster._rows import DistinctRows
 from skcluster._sampling import draw_evenly
@@ -90,6 +94,10 @@ class LandmarkMap:
         self._expand(self._projection).over_tiles(fill, X, workers)
         return out
 
+    def view(self, block: Block, workers: Workers) -> Block:
+        """Return a Dask block with features in place of its rows."""
+        return block._replace(X=self.features(block.X, workers))
+
     def centers_at_points(self, points: Array, workers: Workers) -> Array:
         """Return centres at the images of `points`."""
         centers = self.features(points, workers).astype(np.float64)
@@ -155,6 +163,31 @@ def choose_landmarks(
     chosen, weights = sample_rows(points, rows.weights, size, n_clusters, rng)
     pool = ComputedGram(kernel, rows.X[chosen], workers)
     return LandmarkMap(pool, weights, points.n_rows, n_clusters, n_landmarks, rng)
+
+
+def check_features(features: LandmarkMap, n_clusters: int) -> None:
+    """Refuse features that cannot stand for their kernel, or warn of poor ones."""
+    if features.is_indefinite:
+        raise ValueError(
+            f"kernel={features.kernel.function!r} is too far from positive definite "
+            "for landmarks to stand for it. Use algorithm='exact' on rows in memory, "
+            "or other kernel parameters."
+        )
+    pool = features.pool
+    if (
+        features.kernel.has_width
+        and len(pool.diagonal) > n_clusters
+        and is_narrow(pool)
+    ):
+        warn_of_narrow(features.kernel)
+    elif features.missed > UNTRUSTED:
+        warnings.warn(
+            f"The kernel is far from low rank: {features.width} landmarks miss "
+            f"{features.missed:.0%} of the variance between clusters. Lower gamma, "
+            "raise n_landmarks, or use algorithm='exact'.",
+            UserWarning,
+            stacklevel=2,
+        )
 
 
 class LowRankRoute(Route):

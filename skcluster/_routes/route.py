@@ -1,6 +1,7 @@
 """What `KernelKMeans` asks of a route."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from skcluster._solver.protocol import Centers
@@ -23,9 +24,8 @@ class Route(ABC):
     #: Turns `tol` into a share of what the space calls its variance.
     tol_factor = 1
 
-    @abstractmethod
-    def centers_at_points(self, points: Array) -> Centers:
-        """Return centres at the images of `points`."""
+    #: Returns centres at the images of points. A precomputed kernel has no points.
+    centers_at_points: Callable[[Array], Centers]
 
     @abstractmethod
     def model(self, partition: Any) -> Any:

@@ -32,12 +32,7 @@ class AssignedRows(ABC):
         return float(self.weights @ self.distances())
 
     def farthest(self, count: int) -> tuple[Array, Array]:
-        distances = self.distances()
-        rows = np.flatnonzero(distances > self.resolution)
-        if len(rows) > count:
-            rounded = coarse(distances[rows])
-            rows = rows[rounded >= np.partition(rounded, -count)[-count]]
-        rows = rows[descending(distances[rows])[:count]]
+        rows = farthest_rows(self.distances(), self.resolution, count)
         return rows, self.labels[rows]
 
     def representatives(self) -> Array:
@@ -46,6 +41,15 @@ class AssignedRows(ABC):
         for cluster in np.flatnonzero(rows < 0):
             rows[cluster] = coarse(self.distances_to(np.array([cluster]))).argmin()
         return rows
+
+
+def farthest_rows(distances: Array, resolution: float | Array, count: int) -> Array:
+    """Return at most `count` rows that are beyond `resolution`, farthest first."""
+    rows = np.flatnonzero(distances > resolution)
+    if len(rows) > count:
+        rounded = coarse(distances[rows])
+        rows = rows[rounded >= np.partition(rounded, -count)[-count]]
+    return rows[descending(distances[rows])[:count]]
 
 
 def nearest_members(labels: Array, distances: Array, n_clusters: int) -> Array:

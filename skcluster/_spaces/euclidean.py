@@ -5,14 +5,12 @@ import numpy as np
 from skcluster._parallel import Workers
 from skcluster._spaces.assigned import AssignedRows
 from skcluster._spaces.distances import own_distances
-from skcluster._spaces.means import SIZE, Totals, means, variance
+from skcluster._spaces.means import SIZE, Totals, means, totals_of, variance
 from skcluster._spaces.nearest import NearestCenters, capped_distances, nearest_labels
 from skcluster._spaces.points import Points
-from skcluster._spaces.sketch import Sketch, project_rows, sample_rows
+from skcluster._spaces.sketch import Sketch, project_rows, sample_rows, sample_size
 from skcluster._typing import Array, Matrix
 
-#: The rows of a sketch: a base, and more for each cluster.
-_SAMPLE_BASE, _SAMPLE_PER_CLUSTER = 8000, 100
 #: The columns of a sketch: a base, and more for each cluster.
 _AXES_BASE, _AXES_PER_CLUSTER = 16, 1
 #: A sketch is worth making if it is this many times smaller.
@@ -57,9 +55,8 @@ class EuclideanSpace:
 
     def centers_of(self, labels: Array, n_clusters: int) -> Array:
         """Return the means of the labelled rows; any row for an empty cluster."""
-        totals = Totals(self.points, self.weights, n_clusters)
-        totals.transfer(np.arange(len(labels), dtype=np.int64), labels.astype(np.int32))
-        return self.means(totals.values, self.centers_at(np.zeros(n_clusters, int)))[0]
+        totals = totals_of(self.points, self.weights, labels, n_clusters)
+        return self.means(totals, self.centers_at(np.zeros(n_clusters, int)))[0]
 
     def means(self, totals: Array, old: Array) -> tuple[Array, float]:
         """Return the centres that `totals` give, and how far they are from `old`."""
@@ -71,7 +68,7 @@ class EuclideanSpace:
 
     def sketch(self, n_clusters: int, rng: np.random.Generator) -> Sketch | None:
         points, workers, on_sphere = self.points, self.workers, self.on_sphere
-        size = _SAMPLE_BASE + _SAMPLE_PER_CLUSTER * n_clusters
+        size = sample_size(n_clusters)
         if points.n_rows > _WORTH_A_SKETCH * size:
             rows, weights = sample_rows(points, self.weights, size, n_clusters, rng)
             sample = EuclideanSpace(

@@ -12,6 +12,7 @@ from scipy import sparse
 from skcluster._kernels.expansion import nearest_centers
 from skcluster._kernels.gram import Gram
 from skcluster._kernels.landmarks import Landmarks
+from skcluster._kernels.terms import indicator
 from skcluster._spaces.assigned import AssignedRows
 from skcluster._spaces.euclidean import EuclideanSpace
 from skcluster._spaces.means import WORN
@@ -177,5 +178,4 @@ class KernelPartition(AssignedRows):
         return np.bincount(self.labels, shares * values, len(self.cluster_weights))
 
     def _indicator(self, labels: Array, values: Array) -> sparse.csc_array:
-        shape = len(self.cluster_weights), len(labels)
-        return sparse.csc_array((values, labels, np.arange(len(labels) + 1)), shape)
+        return indicator(labels, values, len(self.cluster_weights))

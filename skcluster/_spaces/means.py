@@ -41,6 +41,13 @@ class Totals:
             self.transfer(np.arange(points.n_rows, dtype=np.int64), labels)
 
 
+def totals_of(points: Points, weights: Array, labels: Array, n_clusters: int) -> Array:
+    """Return the totals of labelled rows."""
+    totals = Totals(points, weights, n_clusters)
+    totals.transfer(np.arange(len(labels), dtype=np.int64), labels.astype(np.int32))
+    return totals.values
+
+
 def variance(totals: Array) -> float:
     """Return the mean variance per feature of all the rows in `totals`."""
     overall = totals.sum(axis=0)

@@ -12,6 +12,8 @@ from skcluster._spaces.nearest import nearest_labels
 from skcluster._spaces.points import Points
 from skcluster._typing import Array
 
+#: The rows of a sample: a base, and more for each cluster. More find a better start.
+_SAMPLE_BASE, _SAMPLE_PER_CLUSTER = 8000, 100
 #: Rows per cluster that the cells of a sample are chosen from.
 _PILOT_PER_CLUSTER = 32
 #: Rows that the axes are taken from: a base, and more per axis.
@@ -26,6 +28,11 @@ class Sketch(NamedTuple):
     space: Any
     #: If so, labels carry over between the two spaces; if not, centres do.
     has_same_rows: bool
+
+
+def sample_size(n_clusters: int) -> int:
+    """Return how many rows are enough to search for `n_clusters` centres."""
+    return _SAMPLE_BASE + _SAMPLE_PER_CLUSTER * n_clusters
 
 
 def sample_rows(

@@ -1,19 +1,19 @@
-"""Finding the clusterer inside pipelines and searches."""
+"""What the pictures need to know of a model."""
 
 from copy import copy
 from typing import Any
 
 from sklearn.base import BaseEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from skcluster._kernel_kmeans import KernelKMeans
 from skcluster._lloyd_kmeans import LloydKMeans
+from skcluster._pipelines import steps_of
 
 
 def unwrap(model: BaseEstimator) -> tuple[list[Any], Any]:
     """Return the fitted steps that prepare the rows, and the clusterer they feed."""
-    *steps, clusterer = _flatten(model) or [None]
+    *steps, clusterer = steps_of(model) or [None]
     if not isinstance(clusterer, LloydKMeans | KernelKMeans):
         raise TypeError(
             "model must be a fitted LloydKMeans or KernelKMeans, or a Pipeline or "
@@ -21,27 +21,6 @@ def unwrap(model: BaseEstimator) -> tuple[list[Any], Any]:
         )
     check_is_fitted(clusterer)
     return steps, clusterer
-
-
-def _flatten(model: Any) -> list[Any]:
-    if isinstance(model, Pipeline):
-        return [
-            inner
-            for _, step in model.steps
-            if step not in (None, "passthrough")
-            for inner in _flatten(step)
-        ]
-    if not is_search(model):
-        return [model]
-    check_is_fitted(model)
-    if not hasattr(model, "best_estimator_"):
-        raise ValueError("The search kept no model to draw: fit it with refit=True.")
-    return _flatten(model.best_estimator_)
-
-
-def is_search(model: object) -> bool:
-    """Tell whether `model` is a parameter search, fitted or not."""
-    return hasattr(model, "estimator") and hasattr(model, "refit")
 
 
 def has_kernel(clusterer: Any, name: str) -> bool:

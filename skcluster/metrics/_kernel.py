@@ -1,0 +1,218 @@
+"""Distances and silhouettes in a kernel's feature space."""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcluster._kernels.gram import (
+    ComputedGram,
+    DistanceGram,
+    Gram,
+    StoredGram,
+    check_precomputed,
+)
+from skcluster._kernels.neighbors import fit_neighbor_map
+from skcluster._kernels.pairwise import check_kernel, is_row_function, make_kernel
+from skcluster._kernels.terms import indicator
+from skcluster._memory import require_memory
+from skcluster._parallel import Workers
+from skcluster._rows import distinct_rows
+from skcluster._typing import Array, Data, Matrix
+from skcluster._validation import check_parameter, check_rows, encode_labels
+
+#: Distances that differ by less than this share of the largest are equal.
+_EQUAL = 1e-12
+
+
+def kernel_distances(
+    X: Data,
+    *,
+    kernel: str | Callable[..., Any] = "rbf",
+    gamma: float | str = "scale",
+    degree: int = 3,
+    coef0: float = 1,
+    kernel_params: dict[str, Any] | None = None,
+    n_neighbors: int = 10,
+    n_clusters: int = 8,
+) -> Array:
+    """Return the feature-space distances between all pairs of rows.
+
+    Each is the root of K(x, x) - 2 K(x, y) + K(y, y), or zero where an indefinite
+    kernel makes that negative.
+
+    Parameters
+    ----------
+    X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        The rows, or their kernel matrix for ``kernel="precomputed"``.
+    kernel, gamma, degree, coef0, kernel_params, n_neighbors
+        As in `KernelKMeans`.
+    n_clusters : int, default=8
+        For ``kernel="nearest_neighbors"``, whose reach is set by k.
+
+    Returns
+    -------
+    distances : ndarray of shape (n_samples, n_samples)
+        Symmetric, in float64, with a zero diagonal.
+
+    Examples
+    --------
+    >>> from skcluster.metrics import kernel_distances
+    >>> kernel_distances([[0, 0], [3, 4]], kernel="linear").round(6)
+    array([[0., 5.],
+           [5., 0.]])
+    """
+    X, options = check_rows(X), (kernel, gamma, degree, coef0, kernel_params)
+    check_parameter("n_clusters", n_clusters, kind=Integral, least=1)
+    require_memory(8 * X.shape[0] ** 2, "Pass a sample of the rows.")
+    with Workers(1 if is_row_function(kernel) else None) as workers:
+        gram = _gram(X, options, n_neighbors, n_clusters, workers)
+        return DistanceGram(gram).stored().K
+
+
+def normalized_distances(
+    X: Data, *, kernel: str | Callable[..., Any] = "linear", **options: Any
+) -> Array:
+    """Return the distances between all pairs of rows, scaled to run from 0 to 1.
+
+    Each is (d - min D) / (max D - min D), where D holds the distances between different
+    rows. All are zero if every distance in D is the same.
+
+    Parameters
+    ----------
+    X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        The rows.
+    kernel : str or callable, default="linear"
+        The default gives Euclidean distances.
+    **options
+        The other keywords of `kernel_distances`.
+
+    Returns
+    -------
+    distances : ndarray of shape (n_samples, n_samples)
+        Symmetric, in float64, with a zero diagonal.
+
+    Examples
+    --------
+    >>> from skcluster.metrics import normalized_distances
+    >>> normalized_distances([[0], [1], [3]]).round(6)
+    array([[0. , 0. , 1. ],
+           [0. , 0. , 0.5],
+           [1. , 0.5, 0. ]])
+    """
+    distances = kernel_distances(X, kernel=kernel, **options)
+    longest = distances.max()
+    np.fill_diagonal(distances, longest)
+    shortest = distances.min()
+    np.fill_diagonal(distances, shortest)
+    distances -= shortest
+    distances /= longest - shortest if longest - shortest > _EQUAL * longest else np.inf
+    return distances
+
+
+def kernel_silhouette_samples(
+    X: Data,
+    labels: ArrayLike,
+    *,
+    kernel: str | Callable[..., Any] = "rbf",
+    gamma: float | str = "scale",
+    degree: int = 3,
+    coef0: float = 1,
+    kernel_params: dict[str, Any] | None = None,
+    n_neighbors: int = 10,
+) -> Array:
+    """Return each row's silhouette under the distances of `kernel_distances`.
+
+    It is (b - a) / max(a, b), where a is the row's mean distance to the rest of its
+    cluster, and b the least mean distance to another cluster. Time is quadratic in the
+    rows, and memory linear.
+
+    Parameters
+    ----------
+    X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        The rows, or their kernel matrix for ``kernel="precomputed"``.
+    labels : array-like of shape (n_samples,)
+        Each row's cluster. There must be from 2 to n_samples - 1 clusters.
+    kernel, gamma, degree, coef0, kernel_params, n_neighbors
+        As in `KernelKMeans`.
+
+    Returns
+    -------
+    silhouettes : ndarray of shape (n_samples,)
+        From -1 to 1; 0 for a row that is alone in its cluster.
+
+    Examples
+    --------
+    >>> from skcluster.metrics import kernel_silhouette_samples
+    >>> X = [[0], [1], [9], [10]]
+    >>> kernel_silhouette_samples(X, [0, 0, 1, 1], kernel="linear").round(2)
+    array([0.89, 0.88, 0.88, 0.89])
+    """
+    X, options = check_rows(X), (kernel, gamma, degree, coef0, kernel_params)
+    labels = encode_labels(labels, X.shape[0])
+    n_rows, sizes = len(labels), np.bincount(labels)
+    if not 1 < len(sizes) < n_rows:
+        raise ValueError(
+            f"Silhouettes need from 2 to n_samples - 1 = {n_rows - 1} clusters; labels "
+            f"has {len(sizes)}."
+        )
+    require_memory(16 * n_rows * len(sizes), "Pass a sample of the rows.")
+    order = np.argsort(labels, kind="stable")
+    averaging = indicator(labels[order], 1 / sizes[labels[order]], len(sizes))
+    with Workers(1 if is_row_function(kernel) else None) as workers:
+        gram = _gram(X, options, n_neighbors, len(sizes), workers)
+        means = DistanceGram(gram).combine_all(order, averaging)
+    own, n_others = (labels, np.arange(n_rows)), sizes[labels] - 1
+    within = means[own] * sizes[labels] / np.maximum(n_others, 1)
+    means[own] = np.inf
+    between = means.min(axis=0)
+    larger = np.maximum(within, between)
+    return (between - within) / np.where(larger * n_others > 0, larger, np.inf)
+
+
+def kernel_silhouette_score(X: Data, labels: ArrayLike, **options: Any) -> float:
+    """Return the mean of `kernel_silhouette_samples`.
+
+    Compare it across k under one kernel. Each kernel has its own scale of distances, so
+    use `separation_score` to choose between kernels.
+
+    Parameters
+    ----------
+    X, labels, **options
+        As in `kernel_silhouette_samples`.
+
+    Returns
+    -------
+    score : float
+        From -1 to 1; higher is better.
+
+    Examples
+    --------
+    >>> from skcluster.metrics import kernel_silhouette_score
+    >>> round(kernel_silhouette_score([[0], [1], [9], [10]], [0, 0, 1, 1], gamma=0.1), 2)
+    0.69
+    """
+    return float(kernel_silhouette_samples(X, labels, **options).mean())
+
+
+def _gram(
+    X: Matrix,
+    options: tuple[Any, ...],
+    n_neighbors: int,
+    n_clusters: int,
+    workers: Workers,
+) -> Gram:
+    check_kernel(*options, n_neighbors)
+    weights = np.ones(X.shape[0])
+    if options[0] == "precomputed":
+        check_precomputed(X, workers)
+        return StoredGram(X, workers)
+    if options[0] == "nearest_neighbors":
+        rows = distinct_rows(X, weights, workers)
+        features, _ = fit_neighbor_map(
+            rows.X, rows.weights, n_clusters, n_neighbors, workers
+        )
+        X, options = features[rows.target], ("linear",)
+    return ComputedGram(make_kernel(X, weights, *options), X, workers)

@@ -1,0 +1,84 @@
+"""`make_cluster_scorer`."""
+
+from collections.abc import Callable
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from skcluster._pipelines import steps_of
+from skcluster._typing import Data
+from skcluster._validation import check_parameter
+
+
+def make_cluster_scorer(
+    metric: Callable[..., float],
+    *,
+    greater_is_better: bool = True,
+    worst: float = -1e12,
+    **kwargs: Any,
+) -> Callable[..., float]:
+    """Turn a `metric(X, labels)` into a `scoring` argument for a search.
+
+    Inside a Pipeline the metric sees the rows as the clusterer saw them.
+
+    Parameters
+    ----------
+    metric : callable
+        Such as `kernel_silhouette_score` or `sklearn.metrics.silhouette_score`.
+    greater_is_better : bool, default=True
+        False negates the metric, as `sklearn.metrics.davies_bouldin_score` needs.
+    worst : float, default=-1e12
+        The score where the metric is undefined: it is not finite, or it refuses rows
+        that are all in one cluster or each in their own. -1 suits a silhouette.
+    **kwargs
+        Passed on to `metric`.
+
+    Returns
+    -------
+    scorer : callable
+        Takes a fitted estimator, `X` and an ignored `y`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from sklearn.metrics import silhouette_score
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from skcluster import LloydKMeans
+    >>> from skcluster.metrics import make_cluster_scorer
+    >>> X, _ = make_blobs(200, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+    >>> scorer = make_cluster_scorer(silhouette_score)
+    >>> grid = {"n_clusters": [1, 2, 3, 4]}
+    >>> GridSearchCV(LloydKMeans(), grid, scoring=scorer).fit(X).best_params_
+    {'n_clusters': 3}
+    """
+    if not callable(metric):
+        raise TypeError(
+            f"metric={metric!r} is not valid: use a function of X and labels."
+        )
+    check_parameter("greater_is_better", greater_is_better, False, True)
+    check_parameter("worst", worst, kind=Real)
+    sign = 1 if greater_is_better else -1
+    return partial(_score, partial(metric, **kwargs), sign, float(worst))
+
+
+def _score(
+    metric: Callable[..., float],
+    sign: int,
+    worst: float,
+    estimator: Any,
+    X: Data,
+    y: object = None,
+) -> float:
+    *steps, clusterer = steps_of(estimator)
+    for step in steps:
+        X = step.transform(X)
+    labels = np.asarray(clusterer.predict(X))
+    try:
+        score = sign * float(metric(X, labels))
+    except (ValueError, ZeroDivisionError):
+        if 1 < len(np.unique(labels)) < len(labels):
+            raise
+        return worst
+    return score if np.isfinite(score) else worst
