@@ -316,9 +316,8 @@ class KernelKMeans(BaseKMeans):
 
         def describe(partition: BlockPartition) -> Bunch:
             model = features.model(partition.centers)
-            beyond = partition.weights() @ partition.centers[:, -1] ** 2
             labels = apply_lazily(model.labels, blocks.X)
-            return Bunch(labels=labels, inertia=survey(blocks, model, k)[0] + beyond)
+            return Bunch(labels=labels, inertia=survey(blocks, model, k)[0])
 
         run = self._solve(space, start, seeds, describe, features.width)
         model = features.model(run.partition.centers)

@@ -13,9 +13,10 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from skcluster._parallel import Workers, tiles
+from skcluster._rows import squared_norms
 from skcluster._ties import coarse
 from skcluster._typing import Array, Matrix
-from skcluster._validation import dense
+from skcluster._validation import check_reach, dense
 
 #: Above this many features a k-d tree prunes too little to beat a matrix product.
 _TREE_FEATURES = 16
@@ -41,13 +42,14 @@ def nearest_rows(
     Both matrices are float64, dense or sparse. The nearest row comes first.
     """
     (n_rows, n_features), n_queries = X.shape, queries.shape[0]
+    check_reach(max(abs(X.max()), abs(X.min()), abs(queries.max()), abs(queries.min())))
     propose: Proposer
     use_tree = n_features <= _TREE_FEATURES and n_queries >= _TREE_QUERIES
     if use_tree and not sparse.issparse(X):
         propose = partial(_from_tree, KDTree(X, balanced_tree=False))
     else:
         transposed = X.T.tocsr() if sparse.issparse(X) else X.T
-        propose = partial(_from_products, X, transposed, _squared_norms(X))
+        propose = partial(_from_products, X, transposed, squared_norms(X))
 
     def search(batch: Matrix, n_candidates: int) -> tuple[Array, Array]:
         found, squared, bounds = propose(batch, min(n_candidates, n_rows))
@@ -89,14 +91,8 @@ def _from_products(
         block += shrink * norms
         found[tile] = np.argpartition(block, count - 1, axis=1)[:, :count]
         bounds[tile] = block[np.arange(len(block)), found[tile, -1]]
-    squared = np.column_stack([_squared_norms(X[rows] - queries) for rows in found.T])
-    return found, squared, bounds + shrink * _squared_norms(queries)
-
-
-def _squared_norms(X: Matrix) -> Array:
-    if sparse.issparse(X):
-        return np.asarray(X.multiply(X).sum(axis=1)).ravel()
-    return np.einsum("ij,ij->i", X, X)
+    squared = np.column_stack([squared_norms(X[rows] - queries) for rows in found.T])
+    return found, squared, bounds + shrink * squared_norms(queries)
 
 
 def _like(X: Matrix, queries: Matrix) -> Matrix:

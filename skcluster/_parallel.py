@@ -1,15 +1,13 @@
 """Threads for one call of `fit`, `predict` or `transform`."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from functools import cache
 from typing import Any, Self, TypeVar
 
 from joblib import effective_n_jobs
-from threadpoolctl import ThreadpoolController
 
+from skcluster._blas import limit_this_thread, serial_blas
 from skcluster._progress import progress
 
 Task = TypeVar("Task")
@@ -26,52 +24,6 @@ _TASKS_PER_STEP = 16
 def tiles(n_rows: int, size: int) -> list[slice]:
     """Cut `range(n_rows)` into slices of `size` rows."""
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
-
-
-class _SerialBlas:
-    """Holds BLAS to one thread while any `Workers` is open.
-
-    The limit is process-wide, and overlapping `threadpool_limits` blocks can restore
-    each other's limit for good. So the first holder sets it and the last lifts it.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._holders = 0
-        self._allowed = 1
-        self._limit: Any = None
-
-    def hold(self) -> int:
-        """Take the limit, and return how many threads BLAS may use without it."""
-        with self._lock:
-            if not self._holders:
-                counts = [library.num_threads for library in _blas().lib_controllers]
-                self._allowed = min(counts) if counts else effective_n_jobs(-1)
-                self._limit = _blas().limit(limits=1)
-            self._holders += 1
-            return self._allowed
-
-    def release(self) -> None:
-        with self._lock:
-            self._holders -= 1
-            if not self._holders:
-                self._limit.restore_original_limits()
-
-    def forget_holders(self) -> None:
-        """Start afresh in a forked child, where the holding threads do not exist."""
-        if self._holders:
-            self._limit.restore_original_limits()
-        self._lock, self._holders = threading.Lock(), 0
-
-
-_serial_blas = _SerialBlas()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_serial_blas.forget_holders)
 
 
 class Workers:
@@ -95,9 +47,11 @@ class Workers:
 
     def __enter__(self) -> Self:
         asked = None if self._n_jobs is None else effective_n_jobs(self._n_jobs)
-        allowed = _serial_blas.hold()
+        allowed = serial_blas.hold()
         self.count = asked or allowed
-        self._pool = ThreadPoolExecutor(max(self.count - 1, 1))
+        self._pool = ThreadPoolExecutor(
+            max(self.count - 1, 1), initializer=limit_this_thread
+        )
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -105,7 +59,7 @@ class Workers:
         try:
             self._pool.shutdown()
         finally:
-            _serial_blas.release()
+            serial_blas.release()
 
     def map(
         self, function: Callable[[Task], Result], tasks: Sequence[Task], phase: str = ""

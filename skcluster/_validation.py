@@ -18,16 +18,23 @@ _ACCEPTED: dict[str, Any] = {
     "dtype": [np.float64, np.float32, np.float16],
     "order": "C",
 }
+#: Radii outside this range leave float64 no room to square, add and scale them.
+_SMALLEST, _LARGEST = 1e-125, 1e145
 
 
 def check_rows(
     X: Data, estimator: BaseEstimator | None = None, *, reset: bool = False
 ) -> Matrix:
     """Return `X` as a `Matrix`; with an `estimator`, set or check its feature names."""
-    if estimator is None:
-        X = check_array(X, input_name="X", **_ACCEPTED)
-    else:
-        X = validate_data(estimator, X, reset=reset, **_ACCEPTED)
+    try:
+        if estimator is None:
+            X = check_array(X, input_name="X", **_ACCEPTED)
+        else:
+            X = validate_data(estimator, X, reset=reset, **_ACCEPTED)
+    except TypeError as error:
+        if "NAType" not in str(error):  # how pandas.NA in an object column fails
+            raise
+        raise ValueError("Input X contains NaN, as pandas.NA: impute it.") from error
     if not sparse.issparse(X):
         return X.astype(np.float32) if X.dtype == np.float16 else X
     X = sparse.csr_array((X.data, X.indices, X.indptr), shape=X.shape)
@@ -35,6 +42,15 @@ def check_rows(
         X = X.copy()
         X.sum_duplicates()
     return X
+
+
+def check_reach(reach: float) -> None:
+    """Refuse data whose farthest point, at `reach`, has no usable squared distance."""
+    if not reach < _LARGEST or 0 < reach < _SMALLEST:
+        raise ValueError(
+            "The squares of the values in X or the centres overflow or underflow "
+            "float64. Rescale the data, for example with MaxAbsScaler."
+        )
 
 
 def dense(X: Matrix) -> Array:

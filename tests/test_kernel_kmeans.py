@@ -81,6 +81,7 @@ def test_the_stop_rule_measures_movement_against_the_total_variance():
 @pytest.mark.parametrize(
     "kernel", [*kernel_metrics(), gaussian, Matern(2.0), RBF() + WhiteKernel()], ids=str
 )
+@pytest.mark.filterwarnings("ignore:.*zero diagonal")  # as additive_chi2 has
 def test_every_kernel_agrees_with_its_precomputed_matrix(kernel, form):
     X, new = abs(cloud(60)), abs(cloud(20, seed=1))
     shared = {"n_clusters": 3, "init": np.arange(60) % 3, "tol": 0}

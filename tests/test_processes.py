@@ -65,6 +65,16 @@ def test_fits_at_once_equal_serial_ones_and_leave_blas_alone(space):
     assert blas_threads() == before
 
 
+def test_blas_is_restored_by_whichever_thread_finishes_last():
+    before = blas_threads()
+    with ThreadPoolExecutor(1) as other:
+        with Workers():
+            second = other.submit(Workers().__enter__).result()
+        assert set(other.submit(blas_threads).result()) <= {1}
+        other.submit(second.__exit__).result()
+        assert blas_threads() == other.submit(blas_threads).result() == before
+
+
 def test_the_default_number_of_threads_follows_blas():
     with threadpool_limits(1), Workers() as workers:
         assert workers.count == 1

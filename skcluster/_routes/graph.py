@@ -5,12 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skcluster._kernels.neighbors import fit_neighbor_map, neighbor_features
+from skcluster._memory import require_memory
 from skcluster._parallel import Workers
 from skcluster._routes.route import Route
 from skcluster._rows import DistinctRows
 from skcluster._spaces.centroids import Centroids
 from skcluster._spaces.euclidean import EuclideanPartition, EuclideanSpace
 from skcluster._typing import Array, Matrix
+
+#: Bytes that a row needs at the peak of a fit, for each neighbour and each cluster.
+_PER_EDGE, _PER_FEATURE = 150, 32
 
 
 class GraphModel(NamedTuple):
@@ -37,6 +41,11 @@ class GraphRoute(Route):
     def __init__(
         self, rows: DistinctRows, n_clusters: int, n_neighbors: int, workers: Workers
     ) -> None:
+        n_rows = len(rows.weights)
+        require_memory(
+            n_rows * (_PER_EDGE * min(n_neighbors, n_rows) + _PER_FEATURE * n_clusters),
+            "Lower n_neighbors, ask for fewer clusters, or fit a sample.",
+        )
         features, self._graph = fit_neighbor_map(
             rows.X, rows.weights, n_clusters, n_neighbors, workers
         )

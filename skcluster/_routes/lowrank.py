@@ -110,7 +110,8 @@ class LandmarkMap:
         """Return `centers`, given as features, as sums of the landmarks."""
         coef = centers @ self._projection
         coef[:, 0] += 1
-        return self._expand(coef)
+        model = self._expand(coef)
+        return model._replace(norms=model.norms + centers[:, -1] ** 2)
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"pool": None}  # a worker needs only the landmarks
@@ -215,9 +216,8 @@ class LowRankRoute(Route):
         return self._map.model(partition.centers)
 
     def inertia(self, partition: EuclideanPartition) -> float:
-        beyond = partition.centers[partition.labels, -1] ** 2
         distances = self.model(partition).nearest(self._rows.X, self._workers)[1]
-        return float(self._rows.weights @ (distances + beyond))
+        return float(self._rows.weights @ distances)
 
     def outcome(self, partition: EuclideanPartition, model: Expansion) -> Outcome:
         # The kernel itself has the last word, as in `predict`.

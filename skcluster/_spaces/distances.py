@@ -5,8 +5,8 @@ import numpy as np
 from skcluster._compile import Rows, as_rows, by_layout, compiled, entry, span
 from skcluster._parallel import Workers, tiles
 from skcluster._rows import origin_of, squared_norms
-from skcluster._spaces.points import check_reach
 from skcluster._typing import Array, Matrix
+from skcluster._validation import check_reach
 
 #: Values and results in one matrix product: call overhead against cache misses.
 _TILE_VALUES = 2**17

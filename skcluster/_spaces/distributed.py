@@ -13,7 +13,7 @@ from skcluster._spaces.assigned import farthest_rows, nearest_members
 from skcluster._spaces.centroids import Centroids
 from skcluster._spaces.distances import own_distances
 from skcluster._spaces.euclidean import EuclideanSpace
-from skcluster._spaces.means import SIZE, WEIGHT, totals_of, variance
+from skcluster._spaces.means import SIZE, totals_of, variance
 from skcluster._spaces.nearest import nearest_labels
 from skcluster._spaces.points import Points
 from skcluster._spaces.sketch import Sketch, sample_rows
@@ -80,10 +80,6 @@ class BlockPartition:
 
     def sizes(self) -> Array:
         return self._totals[:, SIZE]
-
-    def weights(self) -> Array:
-        """Return the weight of each cluster."""
-        return self._totals[:, WEIGHT]
 
     def farthest(self, count: int) -> tuple[Array, Array]:
         """Bring the farthest rows here, and number them from 0 for `move`."""

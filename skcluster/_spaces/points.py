@@ -32,15 +32,13 @@ from skcluster._simd import (
     zeros_for,
 )
 from skcluster._typing import Array, Matrix
-from skcluster._validation import dense
+from skcluster._validation import check_reach, dense
 
 #: The length of a direction once it is rounded to whole numbers.
 _UNIT = {np.int16: 32_000.0, np.float32: 2.0**24}
 #: int16 is quicker, leaves more close calls, and is compiled apart. It pays from this
 #: many features and this many values.
 _SHORT_FROM = 24, 50_000
-#: Radii outside this range leave float64 no room to square, add and scale them.
-_SMALLEST, _LARGEST = 1e-125, 1e145
 #: Float32's error in a floor, over the two squared radii; and its underflow.
 ROUNDING, UNDERFLOW = 1e-6, 1e-34
 #: The radius of the centres that fill up the last panel: far from every row.
@@ -130,15 +128,6 @@ class Prober:
     def _publish(self) -> None:
         self.probe.panels[:] = self._by_lane.swapaxes(1, 2)
         self.probe.radii[: len(self._radii)] = self._radii * self.probe.scale
-
-
-def check_reach(reach: float) -> None:
-    """Refuse data whose farthest point, at `reach`, has no usable squared distance."""
-    if not reach < _LARGEST or 0 < reach < _SMALLEST:
-        raise ValueError(
-            "The squares of the values in X or the centres overflow or underflow "
-            "float64. Rescale the data, for example with MaxAbsScaler."
-        )
 
 
 def _words(directions: Array) -> Array:
