@@ -1,7 +1,9 @@
 """Data sets, timing and tables shared by the benchmarks."""
 
+import argparse
 import os
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -85,3 +87,25 @@ def header(title, *columns):
 
 def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def peak_memory(call):
+    """Return the most bytes that `call()` holds at once, as tracemalloc counts them."""
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def mebibytes(n_bytes):
+    return f"{n_bytes / 2**20:,.0f} MiB"
+
+
+def run(*parts):
+    """Run the `parts` that the command line names, or all of them."""
+    by_name = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("part", nargs="*", help=", ".join(by_name))
+    for name in parser.parse_args().part or by_name:
+        by_name[name]()

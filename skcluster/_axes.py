@@ -7,7 +7,7 @@ import numpy as np
 from skcluster._typing import Array
 
 #: Products with the matrix. Clustering needs only a rough span of the leading axes.
-_N_PRODUCTS = 3
+_N_PRODUCTS = 4
 #: Directions this much shorter than the longest, when squared, are rounding error.
 _NEGLIGIBLE = 1e-13
 

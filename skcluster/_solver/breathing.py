@@ -5,77 +5,116 @@ is needed. A breath does: it runs the loop with a few centres too many, removes 
 that are missed least, and runs it again.
 """
 
-from itertools import count
+from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from skcluster._progress import progress
 from skcluster._sampling import draw
-from skcluster._solver.lloyd import StopRule, lloyd
+from skcluster._solver.lloyd import StopRule, lloyd, tolerance_for
 from skcluster._solver.protocol import VectorPartition, VectorSpace
 from skcluster._ties import coarse, descending
 from skcluster._typing import Array
 
-_DEPTH = 5
+#: A breath, or an iteration within it, fails if it gains less than this share.
 _GAIN = 1e-4
-_IN = StopRule(10, 1e-4)
-_OUT = StopRule(100, 1e-4)
+#: The most iterations with extra centres, and after they are removed.
+_ITERATIONS_IN, _ITERATIONS_OUT = 20, 100
+#: A centre that splits a cluster starts this share of the way out to one of its rows.
+_NUDGE = 0.1
 
 
 def breathe(
-    space: VectorSpace, centers: Array, rng: np.random.Generator
+    space: VectorSpace,
+    start: VectorPartition,
+    depths: Sequence[int],
+    rng: np.random.Generator,
 ) -> VectorPartition:
-    """Return the best partition found from `centers`."""
+    """Return the best partition found from `start`.
 
-    def descend(centers: Array, stop: StopRule) -> VectorPartition:
-        return lloyd(space.partition(centers), stop).partition
+    A breath adds as many centres as the current entry of `depths`. Each breath that
+    fails moves one entry on, and the search ends with the last.
+    """
 
-    best = current = descend(centers, _OUT)
-    depth = min(_DEPTH, len(centers)) if len(centers) > 1 else 0
-    for _ in progress(count(), "search", space.workers.verbose, lambda: best.inertia()):
-        if not depth or not best.inertia():
+    def descend(partition: VectorPartition, max_iter: int) -> VectorPartition:
+        lloyd(partition, StopRule(max_iter, tolerance_for(partition, _GAIN)))
+        return partition
+
+    def lowest() -> float:
+        return best.inertia()
+
+    k, n_failed = len(start.centers), 0
+    best = current = descend(start, _ITERATIONS_OUT)
+    for add in progress(
+        cycle([_splits, _strays]), "search", space.workers.verbose, lowest
+    ):
+        distances = current.distances()
+        errors = space.weights * distances * (distances > current.resolution)
+        if n_failed >= len(depths) or k == 1 or not errors.any():
             break
-        grown = descend(_with_more(space, current, depth, rng), _IN)
-        current = descend(_without_idlest(grown, len(centers)), _OUT)
-        if current.inertia() >= best.inertia() * (1 - _GAIN):
-            depth -= 1
-        if coarse(current.inertia()) < coarse(best.inertia()):
+        added = add(space, current, errors, min(depths[n_failed], k), rng)
+        grown = space.partition(np.concatenate([current.centers, added]))
+        kept = _without_idlest(space, descend(grown, _ITERATIONS_IN), k)
+        current = descend(space.partition(kept), _ITERATIONS_OUT)
+        inertia, record = coarse([current.inertia(), best.inertia()])
+        # Coming back to the very same optimum is a stronger sign than doing worse.
+        n_failed += (inertia > record * (1 - _GAIN)) * (1 + (inertia == record))
+        if inertia < record:
             best = current
     return best
 
 
-def _with_more(
-    space: VectorSpace, partition: VectorPartition, count: int, rng: np.random.Generator
+def _splits(
+    space: VectorSpace,
+    partition: VectorPartition,
+    errors: Array,
+    count: int,
+    rng: np.random.Generator,
 ) -> Array:
-    """Return the centres, and one more in each of the clusters with most error."""
+    """Return centres beside those with the most error. They even out similar clusters."""
     centers, labels = partition.centers, partition.labels
-    errors = space.weights * partition.distances()
-    worst = descending(np.bincount(labels, errors, len(centers)))[:count]
-    rows = []
-    for cluster in worst:
-        members = np.flatnonzero(labels == cluster)
-        if len(members):
-            rows.append(members[draw(errors[members], 1, rng)[0]])
-    added = space.centers_at(np.array(rows))
-    added += 0.9 * (centers[labels[rows]] - added)
-    return np.vstack([centers, added])
+    is_split = np.zeros(len(centers))
+    is_split[descending(np.bincount(labels, errors, len(centers)))[:count]] = 1
+    rows = draw(errors * is_split.take(labels), 4 * count, rng)
+    clusters, first = np.unique(labels[rows], return_index=True)
+    return centers[clusters] + _NUDGE * (
+        space.centers_at(rows[first]) - centers[clusters]
+    )
 
 
-def _without_idlest(partition: VectorPartition, n_clusters: int) -> Array:
+def _strays(
+    space: VectorSpace,
+    partition: VectorPartition,
+    errors: Array,
+    count: int,
+    rng: np.random.Generator,
+) -> Array:
+    """Return centres on ill-served rows. They find small and overlapping clusters."""
+    distances = partition.distances()
+    remote = draw(errors * (distances / distances.max()), count // 3, rng)
+    rows = np.append(remote, draw(errors, count - len(remote), rng))
+    return space.centers_at(np.unique(rows))
+
+
+def _without_idlest(
+    space: VectorSpace, partition: VectorPartition, n_clusters: int
+) -> Array:
     """Return the `n_clusters` centres that would be missed most."""
     centers = partition.centers
-    k, labels = len(centers), partition.labels
-    seconds, distances = partition.runners_up()
-    extra = partition.weights * (distances - partition.distances())
-    losses = np.bincount(labels, extra, k)
-    heirs = cdist(centers, centers, "sqeuclidean") + np.diag(np.full(k, np.inf))
-    heirs = coarse(heirs).argmin(axis=1)
-    kept, spared = np.ones(len(centers), dtype=bool), set()
-    for cluster in descending(-losses):
+    extra = space.weights * (partition.second_distances() - partition.distances())
+    losses = np.bincount(partition.labels, extra, len(centers))
+    dropped: list[int] = []
+    spared: set[int] = set()
+    for cluster in descending(-losses).tolist():
+        if cluster in spared:
+            continue
+        dropped.append(cluster)
+        if len(centers) - len(dropped) == n_clusters:
+            break
         # A centre is idle only while the neighbour that would take its rows stays.
-        if cluster not in spared and kept.sum() > n_clusters:
-            kept[cluster] = False
-            if len(spared) < n_clusters:
-                spared.add(heirs[cluster])
-    return centers[kept]
+        gaps = cdist(centers[cluster, None], centers, "sqeuclidean")[0]
+        gaps[cluster] = np.inf
+        spared.add(coarse(gaps).argmin())
+    return np.delete(centers, dropped, axis=0)

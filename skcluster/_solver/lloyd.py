@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skcluster._progress import progress
-from skcluster._solver.protocol import Partition
+from skcluster._solver.protocol import MeansPartition, Partition
 
 
 class StopRule(NamedTuple):
@@ -68,6 +68,11 @@ def lloyd(
         shift = partition.update()
         changed = partition.assign()
     return Run(partition, stop.max_iter, Ending.MAX_ITER, history)
+
+
+def tolerance_for(partition: MeansPartition, gain: float) -> float:
+    """Return the `tol` at which an update lowers the inertia by about the share `gain`."""
+    return gain * len(partition.centers) * partition.unexplained()
 
 
 def _plan_repair(partition: Partition) -> tuple[list[int], list[int]]:

@@ -82,11 +82,21 @@ class LabelledPartition(Partition, Protocol):
         """Return the squared distances from each centre in `clusters` to all rows."""
 
 
-class VectorPartition(LabelledPartition, Protocol):
+class MeansPartition(Partition, Protocol):
     """A partition whose centres are the rows of an array."""
 
-    def runners_up(self) -> tuple[Array, Array]:
-        """Return each row's second nearest centre and squared distance to it."""
+    def unexplained(self) -> float:
+        """Return the inertia per weight after an update, in the units of `update`."""
+
+
+class VectorPartition(LabelledPartition, MeansPartition, Protocol):
+    """A partition that the search can work on."""
+
+    #: Squared distances up to this one may be rounding error.
+    resolution: float | Array
+
+    def second_distances(self) -> Array:
+        """Return each row's squared distance to its second nearest centre."""
 
 
 class VectorSpace(Space, Protocol):

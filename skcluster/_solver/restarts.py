@@ -33,7 +33,7 @@ def solve(space: Space, plan: Plan) -> Run:
     n_threads = workers.count
     side_by_side = (
         len(plan.seeds) >= n_threads
-        and space.pass_cost(plan.n_clusters) > WORTH_A_THREAD
+        and WORTH_A_THREAD < space.pass_cost(plan.n_clusters) < np.inf
         and not workers.verbose
     )
     restarts = Parallel(
@@ -51,7 +51,7 @@ def solve(space: Space, plan: Plan) -> Run:
 def _run(space: Space, plan: Plan, run_seed: int) -> Run:
     rng = np.random.default_rng(run_seed)
     if plan.refine:
-        partition = refined(space, plan.n_clusters, plan.init, rng)
+        partition = refined(space, plan.n_clusters, plan.init, rng, plan.stop.tol)
     else:
         partition = space.partition(seed(space, plan.n_clusters, plan.init, rng))
     phase = "iterations" if space.workers.verbose else None

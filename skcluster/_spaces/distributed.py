@@ -13,7 +13,7 @@ from skcluster._spaces.assigned import farthest_rows, nearest_members
 from skcluster._spaces.centroids import Centroids
 from skcluster._spaces.distances import own_distances
 from skcluster._spaces.euclidean import EuclideanSpace
-from skcluster._spaces.means import SIZE, totals_of, variance
+from skcluster._spaces.means import SIZE, totals_of, unexplained, variance
 from skcluster._spaces.nearest import nearest_labels
 from skcluster._spaces.points import Points
 from skcluster._spaces.sketch import Sketch, sample_rows
@@ -33,7 +33,7 @@ class BlockSpace:
         self.workers, self.weights = sample.workers, sample.weights
 
     def pass_cost(self, n_clusters: int) -> float:
-        return 0.0  # none of it falls on this process's threads
+        return np.inf  # a round trip to every block
 
     def distances_to_rows(self, rows: Array, caps: Array) -> Array:
         return self.sample.distances_to_rows(rows, caps)
@@ -77,6 +77,9 @@ class BlockPartition:
 
     def inertia(self) -> float:
         return self._inertia
+
+    def unexplained(self) -> float:
+        return unexplained(self._totals, self._variance)
 
     def sizes(self) -> Array:
         return self._totals[:, SIZE]

@@ -5,14 +5,21 @@ import numpy as np
 from skcluster._parallel import Workers
 from skcluster._spaces.assigned import AssignedRows
 from skcluster._spaces.distances import own_distances
-from skcluster._spaces.means import SIZE, Totals, means, totals_of, variance
+from skcluster._spaces.means import (
+    SIZE,
+    Totals,
+    means,
+    totals_of,
+    unexplained,
+    variance,
+)
 from skcluster._spaces.nearest import NearestCenters, capped_distances, nearest_labels
 from skcluster._spaces.points import Points
 from skcluster._spaces.sketch import Sketch, project_rows, sample_rows, sample_size
 from skcluster._typing import Array, Matrix
 
-#: The columns of a sketch: a base, and more for each cluster.
-_AXES_BASE, _AXES_PER_CLUSTER = 16, 1
+#: The columns of a sketch beyond one for each cluster. More follow the rows closer.
+_AXES_BASE = 24
 #: A sketch is worth making if it is this many times smaller.
 _WORTH_A_SKETCH = 2
 #: Derived rows that are nearer than this share of the data's squared radius are equal.
@@ -76,7 +83,7 @@ class EuclideanSpace:
             )
             sample.resolution = self.resolution
             return Sketch(sample, has_same_rows=False)
-        n_axes = _AXES_BASE + int(_AXES_PER_CLUSTER * n_clusters)
+        n_axes = _AXES_BASE + n_clusters
         if points.n_features > _WORTH_A_SKETCH * n_axes:
             X = project_rows(points, self.weights, n_axes, not on_sphere, rng)
             flat = EuclideanSpace(
@@ -114,6 +121,9 @@ class EuclideanPartition(AssignedRows):
         self._nearest.forget(rows)
         self._totals.transfer(rows, self.labels)
 
+    def unexplained(self) -> float:
+        return unexplained(self._totals.values, self._variance)
+
     def digest(self) -> None:
         return None
 
@@ -128,9 +138,10 @@ class EuclideanPartition(AssignedRows):
     def distances_to(self, clusters: Array) -> Array:
         return np.array([self._to_own(np.full_like(self.labels, c)) for c in clusters])
 
-    def runners_up(self) -> tuple[Array, Array]:
-        seconds = nearest_labels(self.space.points, self.centers, barred=self.labels)
-        return seconds, self._to_own(seconds)
+    def second_distances(self) -> Array:
+        return self._to_own(
+            nearest_labels(self.space.points, self.centers, self.labels)
+        )
 
     def _to_own(self, labels: Array) -> Array:
         points = self.space.points

@@ -3,6 +3,7 @@
 import numpy as np
 
 from skcluster._compile import Rows, compiled, entry, span
+from skcluster._rows import squared_norms
 from skcluster._spaces.points import Points, fetch
 from skcluster._typing import Array
 
@@ -46,6 +47,14 @@ def totals_of(points: Points, weights: Array, labels: Array, n_clusters: int) ->
     totals = Totals(points, weights, n_clusters)
     totals.transfer(np.arange(len(labels), dtype=np.int64), labels.astype(np.int32))
     return totals.values
+
+
+def unexplained(totals: Array, variance: float) -> float:
+    """Return the rows' mean squared distance to their means, over `variance`."""
+    weights = np.where(totals[:, SIZE] > 0, totals[:, WEIGHT], np.inf)
+    explained = squared_norms(totals[:, :SIZE] / np.sqrt(weights)[:, None]).sum()
+    within = max(totals[:, SQUARES].sum() - explained, 0.0) / totals[:, WEIGHT].sum()
+    return within / variance if variance else 0.0
 
 
 def variance(totals: Array) -> float:
