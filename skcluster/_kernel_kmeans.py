@@ -97,7 +97,8 @@ class KernelKMeans(BaseKMeans):
         ``"nearest_neighbors"`` needs no approximation, and ignores this.
     n_landmarks : int or "auto", default="auto"
         The most landmarks for ``"lowrank"``; clipped to the rows. ``"auto"`` adds them
-        until they miss 2% of the variance between clusters, up to 1,024 or 4 k.
+        until what they miss would raise the objective by about 0.03%, up to 1,024 or
+        4 k.
     init : {"k-means++", "random"} or array-like, default="k-means++"
         The start: greedy k-means++, k different rows at random, points of shape
         (n_clusters, n_features), or labels of shape (n_samples,).

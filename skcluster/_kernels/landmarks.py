@@ -76,11 +76,12 @@ class Landmarks:
 
     def missed_share(
         self, n_clusters: int, probe: Array, weights: Array, K: Array
-    ) -> float:
+    ) -> tuple[float, float]:
         """Estimate the share of the variance between clusters that the features miss.
 
-        Clusters lie along the kernel's leading axes, which are found on the rows
-        `probe`, with `weights` and kernel matrix `K`. A row's product with itself is left out: what
+        Also returns the share of all variance that lies between clusters. Clusters lie
+        along the kernel's leading axes, which are found on the rows `probe`, with
+        `weights` and kernel matrix `K`. A row's product with itself is left out: what
         only one row has averages out of any centre.
         """
         roots = np.sqrt(weights / weights.sum())
@@ -99,7 +100,17 @@ class Landmarks:
         own = self.residuals[probe] @ (mixes**2).sum(axis=1)
         total = (mixes * (K @ mixes)).sum() - own
         kept = ((features @ mixes) ** 2).sum()
-        return float(abs(1 - kept / total)) if total > 0 else 0.0
+        variance = roots**2 @ (K.diagonal() - K @ roots**2)
+        if not (total > 0 and variance > 0):
+            return 0.0, 0.0
+        return float(abs(1 - kept / total)), float(total / variance)
+
+    def principal_axes(self, count: int) -> Array:
+        """Return as rows about the `count` directions in which the features vary most."""
+        shares = self._weights / self._weights.sum()
+        spread = (self.features - (self.features @ shares)[:, None]) * np.sqrt(shares)
+        start = spread @ self._rng.standard_normal((len(shares), count))
+        return leading_axes((spread @ spread.T).dot, start).T
 
     def _add(self, new: Array, room: Array) -> None:
         """Add the landmarks `new`, writing their features to `room`."""

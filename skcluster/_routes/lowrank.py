@@ -24,11 +24,14 @@ from skcluster._typing import Array, Matrix
 
 #: ``n_landmarks="auto"`` starts from this many and two more for each cluster.
 _FEWEST = 32
-#: It stops at this many, or four per cluster; sooner if the features would hold more
-#: than `_MOST_VALUES`.
-_MOST, _MOST_VALUES = 1024, 2**30
-#: It aims to miss at most this share of the variance between clusters.
-_TARGET = 0.02
+#: It stops at this many, or four per cluster.
+_MOST = 1024
+#: It aims to miss at most this share of the variance between clusters, and to raise the
+#: objective by at most this share.
+_TARGET_MISSED, _TARGET_LOSS = 0.1, 3e-4
+#: It keeps this many principal axes of the features, and three more for each cluster.
+#: Fewer save memory and time; more hardly change a label.
+_AXES = 32
 #: Missing more than this share, the features cannot be trusted to find the clusters.
 UNTRUSTED = 0.15
 #: Rows that landmarks are chosen among, and that the missed share is measured on.
@@ -67,9 +70,7 @@ class LandmarkMap:
         #: The estimated share of the variance between clusters that the features miss.
         self.missed = 0.0
         if isinstance(n_landmarks, str):
-            self.missed = _grow_enough(
-                landmarks, pool, weights, n_rows, n_clusters, rng
-            )
+            self.missed = _grow_enough(landmarks, pool, weights, n_clusters, rng)
         else:
             count = min(n_landmarks, len(weights))
             require_memory(16 * count * len(weights), "Lower n_landmarks.")
@@ -78,8 +79,11 @@ class LandmarkMap:
         self.is_indefinite = landmarks.is_mostly_negative
         self._support = pool.X[landmarks.rows]
         self._among = pool.against(self._support, self._support)
-        padding = np.zeros((1, len(landmarks.rows)))
-        self._projection = np.vstack([landmarks.projection, padding])
+        projection, n_axes = landmarks.projection, _AXES + 3 * n_clusters
+        if isinstance(n_landmarks, str) and len(projection) > n_axes:
+            projection = landmarks.principal_axes(n_axes) @ projection
+        self.count = len(landmarks.rows)
+        self._projection = np.vstack([projection, np.zeros(self.count)])
         self.width = len(self._projection)
         self._offset = self._projection @ self._among[0]
         self.dtype = np.float32 if n_rows * self.width >= _SINGLE_FROM else np.float64
@@ -125,7 +129,6 @@ def _grow_enough(
     landmarks: Landmarks,
     gram: ComputedGram,
     weights: Array,
-    n_rows: int,
     n_clusters: int,
     rng: np.random.Generator,
 ) -> float:
@@ -136,17 +139,19 @@ def _grow_enough(
         probe_weights = weights[probe] / chances
     K = gram.against(gram.X[probe], gram.X[probe])
     counts = [_FEWEST + 2 * n_clusters]
-    most = min(max(_MOST, 4 * n_clusters), _MOST_VALUES // n_rows, len(weights))
+    most = min(max(_MOST, 4 * n_clusters), len(weights))
     while counts[-1] < most:
         counts.append(min(counts[-1] * 3 // 2, most))
     for count in progress(counts, "landmarks", gram.workers.verbose):
         landmarks.grow(min(count, len(weights)))
         if landmarks.is_complete:
             return 0.0
-        missed = landmarks.missed_share(
+        missed, between = landmarks.missed_share(
             min(n_clusters, _PROBE_AXES), probe, probe_weights, K
         )
-        if missed <= _TARGET:
+        # Misplaced borders cost in the second order; the factor is empirical.
+        loss = missed**2 * between / max(1 - between, 0.01) / 3
+        if missed <= _TARGET_MISSED and loss <= _TARGET_LOSS:
             break
     return missed
 
@@ -183,7 +188,7 @@ def check_features(features: LandmarkMap, n_clusters: int) -> None:
         warn_of_narrow(features.kernel)
     elif features.missed > UNTRUSTED:
         warnings.warn(
-            f"The kernel is far from low rank: {features.width} landmarks miss "
+            f"The kernel is far from low rank: {features.count} landmarks miss "
             f"{features.missed:.0%} of the variance between clusters. Lower gamma, "
             "raise n_landmarks, or use algorithm='exact'.",
             UserWarning,

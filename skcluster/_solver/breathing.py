@@ -13,15 +13,15 @@ from scipy.spatial.distance import cdist
 
 from skcluster._progress import progress
 from skcluster._sampling import draw
-from skcluster._solver.lloyd import StopRule, lloyd, tolerance_for
+from skcluster._solver.lloyd import settle
 from skcluster._solver.protocol import VectorPartition, VectorSpace
 from skcluster._ties import coarse, descending
 from skcluster._typing import Array
 
-#: A breath, or an iteration within it, fails if it gains less than this share.
+#: A breath fails if it gains less than this share of the inertia.
 _GAIN = 1e-4
-#: The most iterations with extra centres, and after they are removed.
-_ITERATIONS_IN, _ITERATIONS_OUT = 20, 100
+#: The most iterations with the extra centres: more judge them better, and cost time.
+_ITERATIONS_IN = 20
 #: A centre that splits a cluster starts this share of the way out to one of its rows.
 _NUDGE = 0.1
 
@@ -37,33 +37,39 @@ def breathe(
     A breath adds as many centres as the current entry of `depths`. Each breath that
     fails moves one entry on, and the search ends with the last.
     """
-
-    def descend(partition: VectorPartition, max_iter: int) -> VectorPartition:
-        lloyd(partition, StopRule(max_iter, tolerance_for(partition, _GAIN)))
-        return partition
-
-    def lowest() -> float:
-        return best.inertia()
-
     k, n_failed = len(start.centers), 0
-    best = current = descend(start, _ITERATIONS_OUT)
+    best = current = settle(start)
     for add in progress(
-        cycle([_splits, _strays]), "search", space.workers.verbose, lowest
+        cycle([_splits, _strays]),
+        "search",
+        space.workers.verbose,
+        lambda: best.inertia(),
     ):
-        distances = current.distances()
-        errors = space.weights * distances * (distances > current.resolution)
+        errors = served_errors(space, current)
         if n_failed >= len(depths) or k == 1 or not errors.any():
             break
         added = add(space, current, errors, min(depths[n_failed], k), rng)
         grown = space.partition(np.concatenate([current.centers, added]))
-        kept = _without_idlest(space, descend(grown, _ITERATIONS_IN), k)
-        current = descend(space.partition(kept), _ITERATIONS_OUT)
+        kept = _without_idlest(space, settle(grown, max_iter=_ITERATIONS_IN), k)
+        current = settle(space.partition(kept))
         inertia, record = coarse([current.inertia(), best.inertia()])
         # Coming back to the very same optimum is a stronger sign than doing worse.
         n_failed += (inertia > record * (1 - _GAIN)) * (1 + (inertia == record))
         if inertia < record:
             best = current
     return best
+
+
+def served_errors(space: VectorSpace, partition: VectorPartition) -> Array:
+    """Return what each row adds to the inertia, rounding errors aside."""
+    distances = partition.distances()
+    return space.weights * distances * (distances > partition.resolution)
+
+
+def losses(space: VectorSpace, partition: VectorPartition) -> Array:
+    """Return how much the inertia would rise without each centre."""
+    extra = space.weights * (partition.second_distances() - partition.distances())
+    return np.bincount(partition.labels, extra, len(partition.centers))
 
 
 def _splits(
@@ -103,11 +109,9 @@ def _without_idlest(
 ) -> Array:
     """Return the `n_clusters` centres that would be missed most."""
     centers = partition.centers
-    extra = space.weights * (partition.second_distances() - partition.distances())
-    losses = np.bincount(partition.labels, extra, len(centers))
     dropped: list[int] = []
     spared: set[int] = set()
-    for cluster in descending(-losses).tolist():
+    for cluster in descending(-losses(space, partition)).tolist():
         if cluster in spared:
             continue
         dropped.append(cluster)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from skcluster._progress import progress
 from skcluster._solver.protocol import MeansPartition, Partition
+
+Settled = TypeVar("Settled", bound=MeansPartition)
 
 
 class StopRule(NamedTuple):
@@ -70,9 +72,18 @@ def lloyd(
     return Run(partition, stop.max_iter, Ending.MAX_ITER, history)
 
 
-def tolerance_for(partition: MeansPartition, gain: float) -> float:
-    """Return the `tol` at which an update lowers the inertia by about the share `gain`."""
-    return gain * len(partition.centers) * partition.unexplained()
+def settle(
+    partition: Settled,
+    gain: float = 1e-4,
+    max_iter: int = 100,
+    tol: float = np.inf,
+    phase: str | None = None,
+) -> Settled:
+    """Run the loop until a step gains under the share `gain` of the inertia, within `tol`."""
+    # An update lowers the inertia by each cluster's weight times its squared step.
+    tol = min(tol, gain * len(partition.centers) * partition.unexplained())
+    lloyd(partition, StopRule(max_iter, tol), phase=phase)
+    return partition
 
 
 def _plan_repair(partition: Partition) -> tuple[list[int], list[int]]:

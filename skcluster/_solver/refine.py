@@ -1,20 +1,24 @@
 """The search for a good start: solve a sketch, then carry the answer over."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from skcluster._solver.breathing import breathe
 from skcluster._solver.hartigan import hartigan
-from skcluster._solver.lloyd import StopRule, lloyd, tolerance_for
+from skcluster._solver.lloyd import settle
 from skcluster._solver.protocol import Centers, Partition
 from skcluster._solver.seeding import seed
+from skcluster._solver.swaps import swap
 
 #: The depths of the breaths in the smallest sketch: more are slower, and find more.
 _SEARCH = 10, 10, 7, 7, 5, 5, 3, 3, 2, 2, 1, 1
 #: A sketch can rank two close optima wrongly. These breaths put that right in a space
 #: whose pass takes under this many nanoseconds.
 _SECOND_LOOK, _CHEAP_PASS = (3, 3), 3e6
+#: Beside an exact kernel's quadratic pass, a longer search in its sketch costs little.
+_ROWS_PER_SWAP, _MOST_SWAPS = 110, 150
 #: Carried-over centres settle, so that the user's `max_iter` is not spent on it: until
 #: an iteration gains this share of the inertia, or for this many.
 _SETTLED, _MAX_ITER = 1e-5, 300
@@ -26,28 +30,29 @@ def refined(
     init: str | Centers,
     rng: np.random.Generator,
     tol: float = np.inf,
+    n_swaps: int = 0,
 ) -> Partition:
     """Return a partition of `space` at the best start found from `init`, within `tol`."""
     sketch = space.sketch(n_clusters, rng)
+    if space.needs_single_moves:
+        n_swaps = min(len(space.weights) // _ROWS_PER_SWAP, _MOST_SWAPS)
+    search = partial(refined, n_clusters=n_clusters, rng=rng, n_swaps=n_swaps)
     partition: Any
     if sketch is None:
         partition = space.partition(seed(space, n_clusters, init, rng))
     elif sketch.has_same_rows:
         if not isinstance(init, str):
             init = sketch.space.centers_of(space.partition(init).labels, n_clusters)
-        found: Any = refined(sketch.space, n_clusters, init, rng)
+        found: Any = search(sketch.space, init=init)
         partition = space.partition(space.centers_of(found.labels, n_clusters))
     else:
-        partition = space.partition(
-            refined(sketch.space, n_clusters, init, rng).centers
-        )
+        partition = space.partition(search(sketch.space, init=init).centers)
     if space.needs_single_moves:
         hartigan(space, partition)
         return partition
     if sketch is None:
-        partition = breathe(space, partition, _SEARCH, rng)
+        partition = swap(space, breathe(space, partition, _SEARCH, rng), n_swaps, rng)
     elif space.pass_cost(n_clusters) < _CHEAP_PASS:
         partition = breathe(space, partition, _SECOND_LOOK, rng)
-    stop = StopRule(_MAX_ITER, min(tol, tolerance_for(partition, _SETTLED)))
-    lloyd(partition, stop, phase="settling" if space.workers.verbose else None)
-    return partition
+    phase = "settling" if space.workers.verbose else None
+    return settle(partition, _SETTLED, _MAX_ITER, tol, phase)

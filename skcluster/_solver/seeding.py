@@ -18,26 +18,30 @@ def random_rows(space: Space, n_clusters: int, rng: np.random.Generator) -> Arra
 
 
 def kmeans_plusplus(space: Space, n_clusters: int, rng: np.random.Generator) -> Array:
-    """Draw rows by greedy k-means++ (Arthur and Vassilvitskii).
-
-    Each step draws a few rows by weight times squared distance to the rows chosen so
-    far, and keeps the one that lowers the inertia most.
-    """
-    weights = space.weights
-    n_trials = 2 + int(np.log(n_clusters))
-    chosen = draw(weights, 1, rng).tolist()
-    nearest = space.distances_to_rows(np.array(chosen), np.full(len(weights), np.inf))[
-        0
-    ]
+    """Draw rows by greedy k-means++ (Arthur and Vassilvitskii)."""
+    chosen = draw(space.weights, 1, rng).tolist()
+    unserved = np.full(len(space.weights), np.inf)
+    nearest = space.distances_to_rows(np.array(chosen), unserved)[0]
     for _ in progress(range(1, n_clusters), "seeding", space.workers.verbose):
         nearest[chosen[-1]] = 0
-        errors = weights * nearest
-        trials = draw(errors if errors.any() else weights, n_trials, rng)
-        distances = space.distances_to_rows(trials, nearest)
-        best = coarse(distances @ weights).argmin()
-        chosen.append(trials[best])
-        nearest = distances[best]
+        row, nearest = best_addition(space, nearest, n_clusters, rng)
+        chosen.append(row)
     return np.array(chosen)
+
+
+def best_addition(
+    space: Space, nearest: Array, n_clusters: int, rng: np.random.Generator
+) -> tuple[int, Array]:
+    """Return a row for one more centre, and what it makes of the `nearest` distances.
+
+    A few rows are drawn by weight times squared distance, and the one that lowers the
+    inertia most is kept.
+    """
+    errors, n_trials = space.weights * nearest, 2 + int(np.log(n_clusters))
+    trials = draw(errors if errors.any() else space.weights, n_trials, rng)
+    distances = space.distances_to_rows(trials, nearest)
+    best = coarse(distances @ space.weights).argmin()
+    return trials[best], distances[best]
 
 
 SEEDERS = {"random": random_rows, "k-means++": kmeans_plusplus}
