@@ -105,7 +105,7 @@ def public(folder, half):
     """Yield one half of the sets under `folder` as (name, X, y)."""
     paths = sorted(folder.glob("shapes/*/*.npz"))
     if not paths:
-        raise SystemExit(f"No sets under {folder / 'shapes'}: pass --data.")
+        raise SystemExit(f"No sets under {folder / 'shapes'}: set SKCLUSTER_DATA.")
     for path in paths[HALVES.index(half) :: 2]:
         with np.load(path) as stored:
             X, y = stored["X"].astype(float), stored["y"].astype(int)

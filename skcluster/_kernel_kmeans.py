@@ -282,7 +282,6 @@ class KernelKMeans(BaseKMeans):
             self.n_clusters,
             geometry="precomputed" if self._is_precomputed else "euclidean",
             keep_rows=route.algorithm == "exact",
-            workers=workers,
         )
         return run
 
@@ -331,7 +330,6 @@ class KernelKMeans(BaseKMeans):
             k,
             geometry="euclidean",
             keep_rows=False,
-            workers=workers,
         )
         return run
 

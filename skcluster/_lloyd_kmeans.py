@@ -172,7 +172,7 @@ default="random"
         self.labels_ = final.labels
         self.inertia_ = final.inertia
         self.representative_indices_ = rows.source[run.partition.representatives()]
-        self._summarize(rows, run.partition.labels, workers)
+        self._summarize(rows, run.partition.labels)
         return run
 
     def _fit_blocks(self, blocks: Blocks, workers: Workers) -> Run:
@@ -194,7 +194,7 @@ default="random"
         model = Centroids(run.partition.centers, on_sphere)
         self.cluster_centers_ = model.centers.astype(blocks.dtype)
         self._adopt_blocks(blocks, model)
-        self._summarize(rows, model.labels(rows.X, workers), workers)
+        self._summarize(rows, model.labels(rows.X, workers))
         return run
 
     def _start(self, X: Matrix | Blocks) -> str | Array:
@@ -202,7 +202,7 @@ default="random"
             return self.init
         return self._as_centers(check_points(self.init, self.n_clusters, X), "init")
 
-    def _summarize(self, rows: DistinctRows, labels: Array, workers: Workers) -> None:
+    def _summarize(self, rows: DistinctRows, labels: Array) -> None:
         self._summary = summarize(
             rows.X,
             rows.weights,
@@ -210,7 +210,6 @@ default="random"
             self.n_clusters,
             geometry=self.metric,
             keep_rows=False,
-            workers=workers,
         )
 
     def _fitted_model(self) -> Centroids:

@@ -3,10 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from skcluster._ties import coarse
+from skcluster._rows import squared_norms, stack
 from skcluster._typing import Array, Matrix
+
+#: Clusters count as separate once their means are this many summed deviations apart.
+#: The halves of a Gaussian are 1.32 apart, and those of a uniform bar 1.73.
+_SEPARATE = 1.85
+#: And this many more if they lie wholly along the line between them, as the pieces of a
+#: curve do: chance gaps widen those.
+_IN_LINE = 0.65
 
 
 class Blobs(NamedTuple):
@@ -15,75 +21,101 @@ class Blobs(NamedTuple):
     labels: Array
     sizes: Array
     means: Array
-    facing: Array  #: the variance along the line to the nearest other mean
     total: Array  #: the variance summed over the features
+    along: Array  #: [a, b] is the variance of a along the line to the mean of b
 
 
 def describe(X: Matrix, counts: Array, labels: Array) -> Blobs:
     """Describe the clusters of a few float64 rows. `labels` are integers from 0."""
     present = np.bincount(labels).nonzero()[0]
     labels = present.searchsorted(labels)
-    sizes = np.bincount(labels, counts)
-    rows = np.arange(len(labels))
-    shares = counts / sizes[labels]
-    averaging = np.zeros((len(sizes), len(labels)))
-    averaging[labels, rows] = shares
+    sizes, averaging = _averaging(counts, labels)
     means = averaging @ X
-
-    centred = means - means[0]
-    products = centred @ centred.T
-    gaps = products.diagonal() + products.diagonal()[:, None] - 2 * products
-    gaps.flat[:: len(sizes) + 1] = np.inf
-    lines = means[coarse(gaps).argmin(axis=1)] - means
-    lengths = np.sqrt(np.einsum("ij,ij->i", lines, lines))
-    lines /= np.where(lengths > 0, lengths, 1)[:, None]
-
     if isinstance(X, np.ndarray):
-        offsets = X - means.take(labels, axis=0)
-        along = np.einsum("ij,ij->i", offsets, lines.take(labels, axis=0))
-        total = np.bincount(labels, shares * np.einsum("ij,ij->i", offsets, offsets))
+        offsets, targets = X - means.take(labels, axis=0), means - means[0]
+        total, products = averaging @ squared_norms(offsets), offsets @ targets.T
     else:
-        owners = np.repeat(rows, np.diff(X.indptr))
-        terms = X.data * lines[labels[owners], X.indices]
-        along = np.bincount(owners, terms, len(rows))
-        along = along - np.einsum("ij,ij->i", means, lines)[labels]
-        total = averaging @ np.bincount(owners, X.data**2, len(rows))
-        total = np.maximum(total - np.einsum("ij,ij->i", means, means), 0)
-    return Blobs(present, sizes, means, np.bincount(labels, shares * along**2), total)
+        total = np.maximum(averaging @ squared_norms(X) - squared_norms(means), 0)
+        products = X @ means.T - (means @ means.T)[labels]
+    products -= products[np.arange(len(labels)), labels, None]
+    gaps = np.sqrt(_squared_gaps(means))
+    products /= np.where(gaps > 0, gaps, np.inf).take(labels, axis=0)
+    return Blobs(
+        present, sizes, means, total, averaging @ np.square(products, out=products)
+    )
 
 
-def widths(blobs: Blobs, n_dimensions: float) -> Array:
-    """Return the distance between each two means, in their summed deviations."""
-    _, sizes, means, facing, total = blobs
-    gaps = cdist(means, means, "sqeuclidean")
+def clearances(blobs: Blobs, n_dimensions: float) -> Array:
+    """Return how much further apart each two blobs are than separate ones must be."""
+    sizes, total, squares = (
+        blobs.sizes[:, None],
+        blobs.total[:, None],
+        _squared_gaps(blobs.means),
+    )
     # A cut through a cluster leaves both sides thin along the line between them, so
     # that line is taken to have at least the average feature's variance.
-    variances = np.maximum(facing, total / n_dimensions)
+    variances = np.maximum(blobs.along, total / n_dimensions)
     # One imagined row on the border keeps a handful of rows from looking compact.
-    spreads = np.sqrt((sizes * variances + gaps / 4) / (sizes + 1))
+    spreads = np.sqrt((sizes * variances + squares / 4) / (sizes + 1))
     # In many dimensions, sampling noise alone sets two means well apart.
-    gaps = np.sqrt(np.maximum(gaps - np.add.outer(total / sizes, total / sizes), 0))
-    return np.divide(gaps, spreads + spreads.T, out=gaps, where=gaps > 0)
+    gaps = np.sqrt(np.maximum(squares - total / sizes - (total / sizes).T, 0))
+    widths = np.divide(gaps, spreads + spreads.T, out=gaps, where=gaps > 0)
+    in_line = blobs.along / (total + 1e-9 * squares + np.finfo(np.float64).tiny)
+    return (
+        widths - _SEPARATE - _IN_LINE * np.maximum(in_line, in_line.T).clip(0, 1) ** 2
+    )
+
+
+def side_by_side(trained: Blobs, X: Matrix, counts: Array, labels: Array) -> Blobs:
+    """Return the `trained` blobs, followed by those of new rows with the same labels."""
+    # Each trained mean joins as a row of its own, to give the new blobs lines to it.
+    n_trained, marks = len(trained.labels), np.arange(len(trained.labels))
+    both = describe(
+        stack([trained.means, X]),
+        np.concatenate([trained.sizes, counts]),
+        np.concatenate([marks, n_trained + labels]),
+    )
+    both.labels[:] = np.concatenate(
+        [trained.labels, both.labels[n_trained:] - n_trained]
+    )
+    both.total[:n_trained] = trained.total
+    # A new blob lies about where its namesake does. Towards its own, take the widest.
+    along = trained.along + np.diag(trained.along.max(axis=1))
+    namesakes = trained.labels.searchsorted(both.labels).clip(max=n_trained - 1)
+    both.along[:n_trained] = along[:, namesakes]
+    return both
 
 
 def merge(blobs: Blobs, groups: Array) -> Blobs:
     """Merge the blobs that have the same entry in `groups`, which labels the result."""
-    labels, groups = np.unique(groups, return_inverse=True)
-    sizes = np.bincount(groups, blobs.sizes)
-    averaging = (groups == np.arange(len(labels))[:, None]) * blobs.sizes
-    averaging /= sizes[:, None]
-    means = averaging @ blobs.means
-    steps = ((blobs.means - means[groups]) ** 2).sum(axis=1)
-    # Only the part of a step that sampling noise cannot explain widens the border.
-    facing = blobs.facing + np.maximum(steps - blobs.total / blobs.sizes, 0)
-    total = blobs.total + steps
-    return Blobs(labels, sizes, means, averaging @ facing, averaging @ total)
+    between = describe(blobs.means, blobs.sizes, groups)
+    averaging = _averaging(blobs.sizes, between.labels.searchsorted(groups))[1]
+    return between._replace(
+        total=between.total + averaging @ blobs.total,
+        along=between.along + averaging @ blobs.along @ averaging.T,
+    )
+
+
+def _averaging(counts: Array, labels: Array) -> tuple[Array, Array]:
+    """Return the clusters' sizes, and the matrix that takes their means."""
+    sizes = np.bincount(labels, counts)
+    averaging = np.zeros((len(sizes), len(labels)))
+    averaging[labels, np.arange(len(labels))] = counts / sizes.take(labels)
+    return sizes, averaging
+
+
+def _squared_gaps(means: Array) -> Array:
+    centered = means - means[0]
+    products = centered @ centered.T
+    return np.maximum(
+        products.diagonal() + products.diagonal()[:, None] - 2 * products, 0
+    )
 
 
 def ward_groups(blobs: Blobs, n_groups: int) -> Array:
     """Return a group for each blob, by making the merges that add least inertia."""
     sizes, groups = blobs.sizes.copy(), np.arange(len(blobs.sizes))
-    costs = cdist(blobs.means, blobs.means, "sqeuclidean")
+    costs = _squared_gaps(blobs.means)
     costs /= np.add.outer(1 / sizes, 1 / sizes)
     np.fill_diagonal(costs, np.inf)
     partners = costs.argmin(axis=1)

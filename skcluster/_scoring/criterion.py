@@ -4,14 +4,17 @@ import numpy as np
 
 from skcluster._parallel import Workers
 from skcluster._rows import distinct_rows
-from skcluster._scoring.blobs import Blobs, describe, widths
+from skcluster._scoring.blobs import Blobs, clearances, describe
 from skcluster._scoring.sample import draw, sample_size
 from skcluster._scoring.valleys import crossings
 from skcluster._typing import Array, Matrix
 
-#: Clusters count as separate once their means are this many summed deviations apart.
-#: The halves of a Gaussian are 1.32 apart, and those of a uniform bar 1.73.
-SEPARATE = 1.9
+#: A valley counts once its depth passes this: chance gaps in a thin curve reach it.
+_DEEP = 1.7
+#: Edges added to both counts, so that a few rows prove no valley.
+_PRIOR = 3
+#: In a curved space, a gap counts only if the border is this much emptier, as a log.
+_NEARLY_EMPTY = 2.5
 
 
 def score_labels(X: Matrix, labels: Array, workers: Workers) -> float:
@@ -29,15 +32,21 @@ def judge(
     counts: Array,
     labels: Array,
     workers: Workers,
+    is_curved: bool = False,
 ) -> float:
-    """Sum the credits of the k - 1 weakest borders that link the clusters."""
+    """Sum the credits of the k - 1 weakest borders that link the clusters.
+
+    A kernel's feature space `is_curved`: any two pieces of a cluster look like blobs.
+    """
     n_clusters = len(blobs.labels)
     if n_clusters == 1:
         return 0.0
     labels = blobs.labels.searchsorted(labels)
-    between, across = crossings(X, counts, labels, n_clusters, workers)
-    depths = np.log((np.minimum.outer(across, across) + 1) / (between + 1))
-    evidence = np.maximum(2 * (widths(blobs, n_dimensions) - SEPARATE), depths - 2)
+    middles, borders = crossings(X, counts, labels, n_clusters, workers)
+    gaps = 2 * clearances(blobs, n_dimensions)
+    if is_curved:
+        gaps = np.minimum(gaps, np.log((middles + 1) / (borders + 0.1)) - _NEARLY_EMPTY)
+    evidence = np.maximum(gaps, np.log((middles + _PRIOR) / (borders + _PRIOR)) - _DEEP)
     return float(np.tanh(_spanning_edges(evidence)).sum())
 
 

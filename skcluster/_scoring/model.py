@@ -4,12 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from skcluster._parallel import Workers
-from skcluster._rows import distinct_rows
-from skcluster._scoring.blobs import Blobs, describe, merge, ward_groups, widths
-from skcluster._scoring.criterion import SEPARATE, judge
+from skcluster._rows import distinct_rows, squared_norms, stack
+from skcluster._scoring.blobs import (
+    Blobs,
+    clearances,
+    describe,
+    merge,
+    side_by_side,
+    ward_groups,
+)
+from skcluster._scoring.criterion import judge
 from skcluster._scoring.profiles import coordinate_map
 from skcluster._scoring.sample import draw, sample_size
 from skcluster._spaces.sphere import unit_rows
@@ -31,7 +37,6 @@ def summarize(
     *,
     geometry: str,
     keep_rows: bool,
-    workers: Workers,
 ) -> dict[str, Any]:
     """Return what `score_model` needs to know of the distinct training rows `X`.
 
@@ -82,34 +87,50 @@ def score_model(
     n_dimensions, kept = points.shape[1], summary.get("rows")
 
     if is_precomputed:
-        gram = kept[0][summary["landmarks"]]
-        to_coordinates, n_dimensions = coordinate_map(gram)
-        trained = describe(kept[0] @ to_coordinates, *kept[1:])
-        held_out = describe(points @ to_coordinates, counts, labels)
+        to_coordinates, n_dimensions = coordinate_map(kept[0][summary["landmarks"]])
+        points, kept = points @ to_coordinates, (kept[0] @ to_coordinates, *kept[1:])
+        trained = describe(*kept)
     else:
-        trained, held_out = Blobs(*summary["blobs"]), describe(points, counts, labels)
+        trained = Blobs(*summary["blobs"])
 
-    both = Blobs(*map(np.concatenate, zip(trained, held_out, strict=True)))
-    n_trained = len(trained.labels)
-    groups = _regroup(both, n_trained, summary["n_clusters"], n_dimensions)
-    labels = groups[n_trained + held_out.labels.searchsorted(labels)]
-    if kept is not None:
-        stack = sparse.vstack if sparse.issparse(points) else np.vstack
-        old = sparse.csr_array(kept[0]) if sparse.issparse(points) else kept[0]
-        union = distinct_rows(stack([points, old]), np.r_[counts, kept[1]], workers)
-        labels = np.r_[labels, groups[trained.labels.searchsorted(kept[2])]]
-        points, counts, labels = union.X, union.weights, labels[union.source]
-    if is_precomputed:
-        points = points @ to_coordinates
-    return judge(merge(both, groups), n_dimensions, points, counts, labels, workers)
+    both, n_trained = side_by_side(trained, points, counts, labels), len(trained.labels)
+    if _is_same(trained, both):  # the training rows must not count twice
+        blobs = describe(points, counts, labels)
+    else:
+        groups = _regroup(both, n_trained, summary["n_clusters"], n_dimensions)
+        blobs = merge(both, groups)
+        labels = groups[n_trained + both.labels[n_trained:].searchsorted(labels)]
+        if kept is not None:
+            union = distinct_rows(
+                stack([points, kept[0]]), np.r_[counts, kept[1]], workers
+            )
+            labels = np.r_[labels, groups[trained.labels.searchsorted(kept[2])]]
+            points, counts, labels = union.X, union.weights, labels[union.source]
+    return judge(blobs, n_dimensions, points, counts, labels, workers, is_precomputed)
+
+
+def _is_same(trained: Blobs, both: Blobs) -> bool:
+    """Tell whether the new blobs are the trained ones over again."""
+    new = slice(len(trained.labels), None)
+    return np.array_equal(both.sizes[new], trained.sizes) and bool(
+        (
+            squared_norms(both.means[new] - trained.means)
+            <= 1e-10 * trained.total.max()
+        ).all()
+    )
 
 
 def _regroup(
     both: Blobs, n_trained: int, n_clusters: int, n_dimensions: float
 ) -> Array:
-    """Return the cluster of each training blob, then of each held-out blob."""
+    """Return the cluster of each training blob, then of each held-out blob.
+
+    In a sorted table, a fold may hold a cluster that the model never saw. A held-out
+    blob that is separate from its namesake becomes a cluster of its own, and the
+    cheapest merges then bring the count back to the model's k.
+    """
     same = both.labels[n_trained:, None] == both.labels[:n_trained]
-    apart = widths(both, n_dimensions)[n_trained:, :n_trained] > SEPARATE
+    apart = clearances(both, n_dimensions)[n_trained:, :n_trained] > 0
     unseen = n_trained + np.flatnonzero((same & apart).any(axis=1))
     groups = both.labels.astype(np.intp)
     if not len(unseen):
