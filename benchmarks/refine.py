@@ -12,6 +12,7 @@ from common import (
     mixture,
     photo,
     row,
+    run,
     timed,
 )
 from scipy import sparse
@@ -71,7 +72,7 @@ def articles():
         row(name, f"{min(scores):.2f}", f"{max(scores):.2f}")
 
 
-def main():
+def default():
     header(
         "The default fit",
         "Data",
@@ -101,8 +102,7 @@ def main():
         f"search, {geometric_mean(over_single):.2f}x over KMeans. "
         f"skin is {over_published:+.2%} from the published inertia."
     )
-    articles()
 
 
 if __name__ == "__main__":
-    main()
+    run(default, articles)
