@@ -4,7 +4,9 @@ Loops are serial and release the GIL; `_parallel` runs them on Python threads. N
 own thread pools abort under concurrent callers and after a fork.
 """
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numba
@@ -23,9 +25,23 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "con
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on its first call, with a disk cache if one can be written."""
     try:
-        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+        loop = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
     except RuntimeError:
-        return numba.njit(nogil=True, **_OPTIONS)(function)
+        loop = numba.njit(nogil=True, **_OPTIONS)(function)
+    loop.compile = _collector_paused()(loop.compile)
+    return loop
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Save the fifth of numba's time that goes on collecting while it allocates."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def by_layout(

@@ -12,20 +12,22 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
+from skcluster._compile import compiled
 from skcluster._parallel import Workers, tiles
-from skcluster._rows import squared_norms
+from skcluster._rows import origin_of, squared_norms
 from skcluster._ties import coarse
 from skcluster._typing import Array, Matrix
 from skcluster._validation import check_reach, dense
 
-#: Above this many features a k-d tree prunes too little to beat a matrix product.
-_TREE_FEATURES = 16
+#: A k-d tree beats a matrix product from this many rows, times this factor for each
+#: feature; and never above this many features.
+_TREE_ROWS, _TREE_GROWTH, _TREE_FEATURES = 100, 1.9, 16
 #: With fewer queries than this, building the tree costs more than it saves.
 _TREE_QUERIES = 32
 #: Numbers in one block of distances: memory and cache misses against call overhead.
-_BLOCK = 2**20
+_BLOCK = 2**17
 #: Queries in one task: call overhead against even threads and a prompt Ctrl-C.
-_TASK_ROWS = 1024
+_TASK_ROWS = 512
 #: Wider than the rounding of `coarse`, so that no tied row is left out of a ranking.
 _TIE_MARGIN = 1e-7
 
@@ -44,12 +46,20 @@ def nearest_rows(
     (n_rows, n_features), n_queries = X.shape, queries.shape[0]
     check_reach(max(abs(X.max()), abs(X.min()), abs(queries.max()), abs(queries.min())))
     propose: Proposer
-    use_tree = n_features <= _TREE_FEATURES and n_queries >= _TREE_QUERIES
-    if use_tree and not sparse.issparse(X):
+    is_narrow = n_features <= _TREE_FEATURES and not sparse.issparse(X)
+    if (
+        is_narrow
+        and n_queries >= _TREE_QUERIES
+        and n_rows >= _TREE_ROWS * _TREE_GROWTH**n_features
+    ):
         propose = partial(_from_tree, KDTree(X, balanced_tree=False))
     else:
-        transposed = X.T.tocsr() if sparse.issparse(X) else X.T
-        propose = partial(_from_products, X, transposed, squared_norms(X))
+        origin = origin_of(X)
+        centered = X if sparse.issparse(X) else X - origin
+        transposed = X.T.tocsr() if sparse.issparse(X) else centered.T
+        propose = partial(
+            _from_products, X, origin, transposed, squared_norms(centered)
+        )
 
     def search(batch: Matrix, n_candidates: int) -> tuple[Array, Array]:
         found, squared, bounds = propose(batch, min(n_candidates, n_rows))
@@ -80,19 +90,55 @@ def _from_tree(tree: KDTree, queries: Array, count: int) -> tuple[Array, Array, 
 
 
 def _from_products(
-    X: Matrix, transposed: Matrix, norms: Array, queries: Matrix, count: int
+    X: Matrix,
+    origin: Array,
+    transposed: Matrix,
+    norms: Array,
+    queries: Matrix,
+    count: int,
 ) -> tuple[Array, Array, Array]:
     n_queries = queries.shape[0]
+    centered = queries if sparse.issparse(X) else queries - origin
     found, bounds = np.empty((n_queries, count), dtype=np.intp), np.empty(n_queries)
     # Shrinking the norms by the product's worst rounding error keeps the bound true.
-    shrink = 1 - 4 * (X.shape[1] + 2) * np.finfo(np.float64).eps
+    shrink = 1 - 4 * (X.shape[1] + 4) * np.finfo(np.float64).eps
     for tile in tiles(n_queries, max(_TREE_QUERIES, _BLOCK // len(norms))):
-        block = dense((-2 * queries[tile]) @ transposed)
-        block += shrink * norms
-        found[tile] = np.argpartition(block, count - 1, axis=1)[:, :count]
-        bounds[tile] = block[np.arange(len(block)), found[tile, -1]]
+        block = dense((-2 * centered[tile]) @ transposed)
+        _lowest(np.ascontiguousarray(block), shrink * norms, found[tile], bounds[tile])
     squared = np.column_stack([squared_norms(X[rows] - queries) for rows in found.T])
-    return found, squared, bounds + shrink * squared_norms(queries)
+    return found, squared, bounds + shrink * squared_norms(centered)
+
+
+@compiled
+def _lowest(block: Array, offsets: Array, found: Array, bounds: Array) -> None:
+    """Write each row's lowest columns of `block + offsets`, and the last one's value."""
+    n_columns, count = len(offsets), found.shape[1]
+    values = np.empty(count)
+    for row in range(len(block)):
+        # The highest of `count` stripes' minima lets few columns into the list.
+        values[:] = np.inf
+        for first in range(0, n_columns - count + 1, count):
+            for stripe in range(count):
+                column = np.uint64(first + stripe)
+                value = block[row, column] + offsets[column]
+                values[stripe] = value if value < values[stripe] else values[stripe]
+        limit, size = -np.inf, 0
+        for stripe in range(count):
+            limit = values[stripe] if values[stripe] > limit else limit
+        for index in range(n_columns):
+            value = block[row, index] + offsets[index]
+            if value < limit or (value == limit and size < count):
+                size += size < count
+                slot = size - 1
+                while slot and values[slot - 1] > value:
+                    values[slot], found[row, slot] = (
+                        values[slot - 1],
+                        found[row, slot - 1],
+                    )
+                    slot -= 1
+                values[slot], found[row, slot] = value, index
+                limit = values[count - 1] if size == count else limit
+        bounds[row] = limit
 
 
 def _like(X: Matrix, queries: Matrix) -> Matrix:

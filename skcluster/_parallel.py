@@ -14,7 +14,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 #: Nanoseconds of work below which waking a thread costs more than it gains.
-WORTH_A_THREAD = 150_000
+WORTH_A_THREAD = 300_000
 #: Nanoseconds of work in one task, at most: Ctrl-C is noticed between tasks.
 _LONGEST_TASK = 20_000_000
 #: Tasks between two updates of a progress bar.

@@ -50,7 +50,9 @@ def distinct_rows(X: Matrix, weights: Array, workers: Workers) -> DistinctRows:
     if n_distinct < 0:
         n_distinct = _merge(np.lexsort((hashes, places)), *arrays)
     source = source[:n_distinct]
-    return DistinctRows(_take(X, source, workers), merged[:n_distinct], source, target)
+    return DistinctRows(
+        take_rows(X, source, workers), merged[:n_distinct], source, target
+    )
 
 
 def weighted_rows(X: Matrix, weights: Array) -> DistinctRows:
@@ -85,7 +87,8 @@ def stack(parts: Sequence[Matrix]) -> Matrix:
     return np.concatenate(parts)
 
 
-def _take(X: Matrix, indices: Array, workers: Workers) -> Matrix:
+def take_rows(X: Matrix, indices: Array, workers: Workers) -> Matrix:
+    """Return `X[indices]`, sooner."""
     if not isinstance(X, np.ndarray):
         return X[indices]
     taken = np.empty((len(indices), X.shape[1]), dtype=X.dtype)

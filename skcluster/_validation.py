@@ -18,6 +18,8 @@ _ACCEPTED: dict[str, Any] = {
     "dtype": [np.float64, np.float32, np.float16],
     "order": "C",
 }
+#: Up to this many values, the overhead of `check_array` outweighs its work.
+_SMALL = 100_000
 #: Radii outside this range leave float64 no room to square, add and scale them.
 _SMALLEST, _LARGEST = 1e-125, 1e145
 
@@ -26,11 +28,14 @@ def check_rows(
     X: Data, estimator: BaseEstimator | None = None, *, reset: bool = False
 ) -> Matrix:
     """Return `X` as a `Matrix`; with an `estimator`, set or check its feature names."""
+    is_clean = _is_small_and_clean(X)
     try:
-        if estimator is None:
+        if estimator is not None:
+            X = validate_data(
+                estimator, X, reset=reset, skip_check_array=is_clean, **_ACCEPTED
+            )
+        elif not is_clean:
             X = check_array(X, input_name="X", **_ACCEPTED)
-        else:
-            X = validate_data(estimator, X, reset=reset, **_ACCEPTED)
     except TypeError as error:
         if "NAType" not in str(error):  # how pandas.NA in an object column fails
             raise
@@ -42,6 +47,18 @@ def check_rows(
         X = X.copy()
         X.sum_duplicates()
     return X
+
+
+def _is_small_and_clean(X: Data) -> bool:
+    """Tell whether `check_array`, which can outlast the work itself, has nothing to do."""
+    return (
+        type(X) is np.ndarray
+        and X.ndim == 2
+        and 0 < X.size <= _SMALL
+        and X.dtype in (np.float32, np.float64)
+        and X.flags.c_contiguous
+        and bool(np.isfinite(X).all())
+    )
 
 
 def check_reach(reach: float) -> None:
@@ -90,13 +107,17 @@ def check_weight_shape(weights: Array, n_rows: int) -> None:
 
 def check_points(init: Data, n_clusters: int, X: Matrix) -> Array:
     """Return a start given as points, as a new float64 array."""
-    points = check_array(init, accept_sparse=True, dtype=np.float64, input_name="init")
+    points = init
+    if not _is_small_and_clean(init):
+        points = check_array(
+            init, accept_sparse=True, dtype=np.float64, input_name="init"
+        )
     if points.shape != (n_clusters, X.shape[1]):
         raise ValueError(
             f"init has shape {points.shape}; it needs shape (n_clusters, n_features) "
             f"= {(n_clusters, X.shape[1])}."
         )
-    return np.array(dense(points), order="C")
+    return np.array(dense(points), dtype=np.float64, order="C")
 
 
 def check_labels(init: Data, n_clusters: int, n_rows: int) -> Array:

@@ -10,9 +10,10 @@ import numpy as np
 from scipy import linalg
 
 from skcluster._axes import leading_axes
-from skcluster._kernels.gram import Gram
+from skcluster._kernels.gram import ComputedGram, Gram
 from skcluster._parallel import tiles
-from skcluster._sampling import draw
+from skcluster._rows import squared_norms
+from skcluster._sampling import draw, draw_evenly
 from skcluster._typing import Array
 
 #: Residuals under this share of the kernel's values are rounding error.
@@ -21,6 +22,53 @@ _NOISE = 1e-11
 _BLOCK = 16, 128
 #: Rows per task of a block's matrix products.
 _COLUMNS = 2048
+#: Rows that the leading axes are found on, and the most axes: accuracy against time.
+_PROBE, _PROBE_AXES = 1280, 64
+
+
+class LeadingAxes:
+    """The directions along which `n_clusters` clusters of the rows of `gram` would lie.
+
+    They are found on a sample. A row's product with itself is left out: what only one
+    row has averages out of any centre.
+    """
+
+    def __init__(
+        self,
+        gram: ComputedGram,
+        weights: Array,
+        n_clusters: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self._rows = np.arange(len(weights))
+        if len(weights) > _PROBE:
+            self._rows, chances = draw_evenly(weights, _PROBE, rng)
+            weights = weights[self._rows] / chances
+        K = gram.against(gram.X[self._rows], gram.X[self._rows])
+        shares = weights / weights.sum()
+        roots = np.sqrt(shares)[:, None]
+
+        def centered(vectors: Array) -> Array:
+            return roots * vectors - np.outer(shares, roots.T @ vectors)
+
+        def apply(vectors: Array) -> Array:
+            products = K @ centered(vectors)
+            return roots * (products - shares @ products)
+
+        start = rng.standard_normal((len(K), min(n_clusters, _PROBE_AXES)))
+        self._mixes = centered(leading_axes(apply, start))
+        self._along = np.vdot(self._mixes, K @ self._mixes)
+        self._variance = shares @ (K.diagonal() - K @ shares)
+
+    def shares(self, landmarks: "Landmarks") -> tuple[float, float]:
+        """Return the share of the axes' variance that is missed, and theirs of all."""
+        along = self._along - landmarks.residuals[self._rows] @ squared_norms(
+            self._mixes
+        )
+        if not (along > 0 and self._variance > 0):
+            return 0.0, 0.0
+        kept = np.square(landmarks.features[:, self._rows] @ self._mixes).sum()
+        return float(abs(1 - kept / along)), float(along / self._variance)
 
 
 class Landmarks:
@@ -74,43 +122,11 @@ class Landmarks:
             size = min(size, count - len(self.rows), np.count_nonzero(chances))
             self._add(self._rng.choice(len(chances), size, False, chances), room)
 
-    def missed_share(
-        self, n_clusters: int, probe: Array, weights: Array, K: Array
-    ) -> tuple[float, float]:
-        """Estimate the share of the variance between clusters that the features miss.
-
-        Also returns the share of all variance that lies between clusters. Clusters lie
-        along the kernel's leading axes, which are found on the rows `probe`, with
-        `weights` and kernel matrix `K`. A row's product with itself is left out: what
-        only one row has averages out of any centre.
-        """
-        roots = np.sqrt(weights / weights.sum())
-        features = self.features[:, probe]
-
-        def centered(vectors: Array) -> Array:
-            weighted = roots[:, None] * vectors
-            return weighted - roots[:, None] ** 2 * weighted.sum(axis=0)
-
-        def apply(vectors: Array) -> Array:
-            products = K @ centered(vectors)
-            return roots[:, None] * (products - roots**2 @ products)
-
-        start = np.random.default_rng(0).standard_normal((len(probe), n_clusters))
-        mixes = centered(leading_axes(apply, start))
-        own = self.residuals[probe] @ (mixes**2).sum(axis=1)
-        total = (mixes * (K @ mixes)).sum() - own
-        kept = ((features @ mixes) ** 2).sum()
-        variance = roots**2 @ (K.diagonal() - K @ roots**2)
-        if not (total > 0 and variance > 0):
-            return 0.0, 0.0
-        return float(abs(1 - kept / total)), float(total / variance)
-
     def principal_axes(self, count: int) -> Array:
-        """Return as rows about the `count` directions in which the features vary most."""
+        """Return as rows the `count` directions in which the features vary most."""
         shares = self._weights / self._weights.sum()
         spread = (self.features - (self.features @ shares)[:, None]) * np.sqrt(shares)
-        start = spread @ self._rng.standard_normal((len(shares), count))
-        return leading_axes((spread @ spread.T).dot, start).T
+        return np.linalg.eigh(spread @ spread.T)[1][:, : -count - 1 : -1].T
 
     def _add(self, new: Array, room: Array) -> None:
         """Add the landmarks `new`, writing their features to `room`."""

@@ -1,6 +1,8 @@
 """Kernel values from `sklearn.metrics.pairwise`, one tile at a time, in float64."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from itertools import combinations_with_replacement, product, starmap
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -88,10 +90,10 @@ class Kernel(NamedTuple):
     def block(self, A: Matrix, B: Matrix) -> Array:
         """Return the kernel between all prepared rows of `A` and of `B`."""
         params = self.params
+        if self.is_slow:
+            return self._pair_by_pair(A, B)
         if self._needs_dense:
-            is_square = A is B  # lets scikit-learn call a function on half the pairs
-            A = np.array(dense(A))
-            B = A if is_square else np.array(dense(B))
+            A, B = np.array(dense(A)), np.array(dense(B))
         elif params.get("gamma", 0) < 0:  # scikit-learn documents only positive ones
             A, params = -A, params | {"gamma": -params["gamma"]}
         unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
@@ -110,10 +112,26 @@ class Kernel(NamedTuple):
         for tile in tiles(X.shape[0], min(_SLOW_TILE, self.tile(X))):
             rows = np.array(dense(X[tile]))
             if self.is_slow:
-                values.append([self.function(x, x, **self.params) for x in rows])
+                values.append(self._calls(zip(rows, rows, strict=True)))
             else:  # `WhiteKernel.diag` disagrees with the values that `block` gives
-                values.append(self.block(rows, rows).diagonal().tolist())
-        return self._finite(np.concatenate(values, dtype=np.float64).ravel())
+                values.append(self.block(rows, rows).diagonal().copy())
+        return np.concatenate(values)
+
+    def _pair_by_pair(self, A: Matrix, B: Matrix) -> Array:
+        rows, values = list(np.array(dense(A))), np.empty((A.shape[0], B.shape[0]))
+        if A is not B:
+            values.flat = self._calls(product(rows, np.array(dense(B))))
+            return values
+        upper = np.triu_indices(len(rows))
+        values[upper] = values.T[upper] = self._calls(
+            combinations_with_replacement(rows, 2)
+        )
+        return values
+
+    def _calls(self, pairs: Iterable[tuple[Any, Any]]) -> Array:
+        with np.errstate(all="ignore"):
+            values = list(starmap(partial(self.function, **self.params), pairs))
+        return self._finite(np.array(values, dtype=np.float64).ravel())
 
     @property
     def _needs_dense(self) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from skcluster._blocks import Block
 from skcluster._kernels.expansion import Expansion
 from skcluster._kernels.gram import ComputedGram
-from skcluster._kernels.landmarks import Landmarks
+from skcluster._kernels.landmarks import Landmarks, LeadingAxes
 from skcluster._kernels.pairwise import Kernel
 from skcluster._memory import require_memory
 from skcluster._parallel import Workers
@@ -15,7 +15,6 @@ from skcluster._progress import progress
 from skcluster._routes.exact import is_narrow, warn_of_narrow
 from skcluster._routes.route import Outcome, Route
 from skcluster._rows import DistinctRows
-from skcluster._sampling import draw_evenly
 from skcluster._spaces.assigned import nearest_members
 from skcluster._spaces.euclidean import EuclideanPartition, EuclideanSpace
 from skcluster._spaces.points import Points
@@ -34,10 +33,8 @@ _TARGET_MISSED, _TARGET_LOSS = 0.1, 3e-4
 _AXES = 32
 #: Missing more than this share, the features cannot be trusted to find the clusters.
 UNTRUSTED = 0.15
-#: Rows that landmarks are chosen among, and that the missed share is measured on.
-_POOL, _PROBE = 8192, 1536
-#: Axes along which it is measured, at most.
-_PROBE_AXES = 64
+#: Rows that landmarks are chosen among: more find rarer ones, and cost time.
+_POOL = 8192
 #: Features are kept in float32 from this many values up.
 _SINGLE_FROM = 2**24
 
@@ -133,11 +130,7 @@ def _grow_enough(
     rng: np.random.Generator,
 ) -> float:
     """Add landmarks until the features miss little, and return the share they miss."""
-    probe, probe_weights = np.arange(len(weights)), weights
-    if len(weights) > _PROBE:
-        probe, chances = draw_evenly(weights, _PROBE, rng)
-        probe_weights = weights[probe] / chances
-    K = gram.against(gram.X[probe], gram.X[probe])
+    axes = LeadingAxes(gram, weights, n_clusters, rng)
     counts = [_FEWEST + 2 * n_clusters]
     most = min(max(_MOST, 4 * n_clusters), len(weights))
     while counts[-1] < most:
@@ -146,9 +139,7 @@ def _grow_enough(
         landmarks.grow(min(count, len(weights)))
         if landmarks.is_complete:
             return 0.0
-        missed, between = landmarks.missed_share(
-            min(n_clusters, _PROBE_AXES), probe, probe_weights, K
-        )
+        missed, between = axes.shares(landmarks)
         # Misplaced borders cost in the second order; the factor is empirical.
         loss = missed**2 * between / max(1 - between, 0.01) / 3
         if missed <= _TARGET_MISSED and loss <= _TARGET_LOSS:

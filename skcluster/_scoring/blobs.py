@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skcluster._rows import squared_norms, stack
+from skcluster._rows import origin_of, squared_norms, stack
 from skcluster._typing import Array, Matrix
 
 #: Clusters count as separate once their means are this many summed deviations apart.
@@ -26,22 +26,25 @@ class Blobs(NamedTuple):
 
 
 def describe(X: Matrix, counts: Array, labels: Array) -> Blobs:
-    """Describe the clusters of a few float64 rows. `labels` are integers from 0."""
+    """Describe the clusters of a few rows. `labels` are integers from 0."""
     present = np.bincount(labels).nonzero()[0]
     labels = present.searchsorted(labels)
     sizes, averaging = _averaging(counts, labels)
+    origin = origin_of(X)
+    X = X - origin if isinstance(X, np.ndarray) else X.astype(np.float64, copy=False)
     means = averaging @ X
-    if isinstance(X, np.ndarray):
-        offsets, targets = X - means.take(labels, axis=0), means - means[0]
-        total, products = averaging @ squared_norms(offsets), offsets @ targets.T
-    else:
-        total = np.maximum(averaging @ squared_norms(X) - squared_norms(means), 0)
-        products = X @ means.T - (means @ means.T)[labels]
+    total = np.maximum(averaging @ squared_norms(X) - squared_norms(means), 0)
+    among = means @ means.T
+    products = X @ means.T - among.take(labels, axis=0)
     products -= products[np.arange(len(labels)), labels, None]
-    gaps = np.sqrt(_squared_gaps(means))
+    gaps = np.sqrt(_from_products(among))
     products /= np.where(gaps > 0, gaps, np.inf).take(labels, axis=0)
     return Blobs(
-        present, sizes, means, total, averaging @ np.square(products, out=products)
+        present,
+        sizes,
+        means + origin,
+        total,
+        averaging @ np.square(products, out=products),
     )
 
 
@@ -107,8 +110,11 @@ def _averaging(counts: Array, labels: Array) -> tuple[Array, Array]:
 
 
 def _squared_gaps(means: Array) -> Array:
-    centered = means - means[0]
-    products = centered @ centered.T
+    centered = means - origin_of(means)
+    return _from_products(centered @ centered.T)
+
+
+def _from_products(products: Array) -> Array:
     return np.maximum(
         products.diagonal() + products.diagonal()[:, None] - 2 * products, 0
     )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skcluster._parallel import Workers
-from skcluster._rows import distinct_rows, squared_norms, stack
+from skcluster._rows import distinct_rows, squared_norms, stack, take_rows
 from skcluster._scoring.blobs import (
     Blobs,
     clearances,
@@ -56,12 +56,12 @@ def summarize(
 
     size = sample_size(X.shape[1])
     chosen, counts = draw(weights, size)
-    rows = X if len(weights) <= size else X[chosen]
-    rows, labels = rows.astype(np.float64, copy=False), labels[chosen]
+    rows = X if len(weights) <= size else take_rows(X, chosen, Workers())
+    labels = labels[chosen]
     summary["blobs"] = tuple(describe(rows, counts, labels))
     if keep_rows and X.shape[1] <= _KEPT_VALUES:
         chosen, counts = draw(counts, min(size, _KEPT_VALUES // X.shape[1]))
-        summary["rows"] = dense(rows[chosen]), counts, labels[chosen]
+        summary["rows"] = dense(rows[chosen]).astype(np.float64), counts, labels[chosen]
     return summary
 
 

@@ -20,8 +20,6 @@ def crossings(
 
     The middle is that of the cluster with fewer such edges.
     """
-    if isinstance(X, np.ndarray):
-        X = X - X.mean(axis=0)
     size = min(_NEIGHBORS + 1, len(labels))
     neighbors, lengths = nearest_rows(X, X, size, workers)
     # An edge is as weak as the worse of the ranks that its ends give each other, and a

@@ -7,7 +7,7 @@ start. Each move made here lowers the objective, for indefinite kernels too.
 
 import numpy as np
 
-from skcluster._compile import compiled
+from skcluster._compile import compiled, inner
 from skcluster._progress import progress
 from skcluster._solver.protocol import MovablePartition, MovableSpace
 from skcluster._ties import coarse
@@ -47,7 +47,7 @@ def hartigan(space: MovableSpace, partition: MovablePartition) -> None:
     partition.assign()
 
 
-@compiled
+@inner
 def _best_move(
     distances: Array, i: int, own: int, weight: float, cluster_weights: Array
 ) -> tuple[float, int]:

@@ -12,8 +12,9 @@ from skcluster._solver.protocol import Centers, Partition
 from skcluster._solver.seeding import seed
 from skcluster._solver.swaps import swap
 
-#: The depths of the breaths in the smallest sketch: more are slower, and find more.
-_SEARCH = 10, 10, 7, 7, 5, 5, 3, 3, 2, 2, 1, 1
+#: In the smallest sketch, the most centres that a breath adds, and the most breaths that
+#: may fail. More are slower, and find a little more.
+_DEEPEST, _PATIENCE = 10, 12
 #: A sketch can rank two close optima wrongly. These breaths put that right in a space
 #: whose pass takes under this many nanoseconds.
 _SECOND_LOOK, _CHEAP_PASS = (3, 3), 3e6
@@ -51,7 +52,12 @@ def refined(
         hartigan(space, partition)
         return partition
     if sketch is None:
-        partition = swap(space, breathe(space, partition, _SEARCH, rng), n_swaps, rng)
+        # Few clusters have few local optima.
+        depths = np.linspace(
+            min(n_clusters, _DEEPEST), 1, min(n_clusters + 1, _PATIENCE)
+        )
+        partition = breathe(space, partition, depths.round().astype(int).tolist(), rng)
+        partition = swap(space, partition, n_swaps, rng)
     elif space.pass_cost(n_clusters) < _CHEAP_PASS:
         partition = breathe(space, partition, _SECOND_LOOK, rng)
     phase = "settling" if space.workers.verbose else None

@@ -22,6 +22,8 @@ from skcluster._typing import Array, Matrix
 _AXES_BASE = 24
 #: A sketch is worth making if it is this many times smaller.
 _WORTH_A_SKETCH = 2
+#: Up to this many values, finding axes costs more than it saves.
+_FEW_VALUES = 2**17
 #: Derived rows that are nearer than this share of the data's squared radius are equal.
 _DERIVED_NOISE = 1e-14
 
@@ -84,7 +86,8 @@ class EuclideanSpace:
             sample.resolution = self.resolution
             return Sketch(sample, has_same_rows=False)
         n_axes = _AXES_BASE + n_clusters
-        if points.n_features > _WORTH_A_SKETCH * n_axes:
+        is_large = points.n_rows * points.n_features > _FEW_VALUES
+        if is_large and points.n_features > _WORTH_A_SKETCH * n_axes:
             X = project_rows(points, self.weights, n_axes, not on_sphere, rng)
             flat = EuclideanSpace(
                 X, self.weights, workers, on_sphere=on_sphere, is_derived=True

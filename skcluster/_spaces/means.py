@@ -3,7 +3,6 @@
 import numpy as np
 
 from skcluster._compile import Rows, compiled, entry, span
-from skcluster._rows import squared_norms
 from skcluster._spaces.points import Points, fetch
 from skcluster._typing import Array
 
@@ -51,9 +50,10 @@ def totals_of(points: Points, weights: Array, labels: Array, n_clusters: int) ->
 
 def unexplained(totals: Array, variance: float) -> float:
     """Return the rows' mean squared distance to their means, over `variance`."""
-    weights = np.where(totals[:, SIZE] > 0, totals[:, WEIGHT], np.inf)
-    explained = squared_norms(totals[:, :SIZE] / np.sqrt(weights)[:, None]).sum()
-    within = max(totals[:, SQUARES].sum() - explained, 0.0) / totals[:, WEIGHT].sum()
+    filled = totals[totals[:, SIZE] > 0]
+    sums, weights = filled[:, :SIZE], filled[:, WEIGHT]
+    explained = np.vdot(sums / weights[:, None], sums)
+    within = max(filled[:, SQUARES].sum() - explained, 0.0) / weights.sum()
     return within / variance if variance else 0.0
 
 
