@@ -12,7 +12,7 @@ from common import duration, header, mebibytes, race, row, run, timed
 from distributed import Client, LocalCluster
 from sklearn.exceptions import ConvergenceWarning
 
-from skcluster import KernelKMeans, LloydKMeans
+from skcluster import LloydKMeans
 
 N_FEATURES, K, BLOCK = 16, 20, 250_000
 WORKER_MEMORY = 2**30
@@ -20,7 +20,12 @@ WORKER_MEMORY = 2**30
 
 def two_workers(**options):
     return LocalCluster(
-        2, 1, host="127.0.0.1", dashboard_address=None, silence_logs=40, **options
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        silence_logs=40,
+        **options,
     )
 
 
@@ -53,14 +58,10 @@ def on_disk():
             np.save(path, block(index))
         with two_workers(memory_limit=WORKER_MEMORY) as cluster, Client(cluster):
             X = lazy_rows(np.load, paths)
-            for model in (
-                LloydKMeans(K, random_state=0),
-                KernelKMeans(K, random_state=0),
-            ):
-                seconds = timed(lambda model=model: model.fit(X))[0]
-                peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-                size = f"{X.shape[0]:,} x {N_FEATURES}, {mebibytes(X.nbytes)}"
-                row(type(model).__name__, size, duration(seconds), mebibytes(peak))
+            seconds = timed(lambda: LloydKMeans(K, random_state=0).fit(X))[0]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    size = f"{X.shape[0]:,} x {N_FEATURES}, {mebibytes(X.nbytes)}"
+    row("LloydKMeans", size, duration(seconds), mebibytes(peak))
 
 
 def speed():

@@ -195,8 +195,8 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         with Workers(self._n_threads) as workers:
             if is_dask(X):
                 blocks = Blocks(check_lazy_rows(X, self), sample_weight)
-                k = self._n_features_out
-                X, weights, *_ = sample_blocks(blocks, sample_size(k), k, 0, workers)
+                size = sample_size(self._n_features_out)
+                X, weights, *_ = sample_blocks(blocks, size, 0, 0, workers)
             else:
                 X = check_rows(X, self)
                 weights = check_weights(sample_weight, X.shape[0])

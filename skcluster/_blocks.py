@@ -9,6 +9,7 @@ from uuid import uuid4
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
@@ -28,7 +29,7 @@ def is_dask(X: object) -> bool:
 def check_lazy_rows(X: Data, estimator: BaseEstimator, *, reset: bool = False) -> Any:
     """Return `X` as a Dask array in blocks of whole rows, and set or check its features.
 
-    The values are checked block by block, whenever they are used.
+    The values are checked later, block by block.
     """
     if X.ndim != 2:
         raise ValueError(
@@ -93,6 +94,7 @@ class Blocks:
         #: The rows of the largest block.
         self.longest = max(self.X.chunks[0])
         self._view: Callable[[Block, Workers], Block] | None = None
+        self._is_checked = False
         self._weights: Any = sample_weight
         if not isinstance(sample_weight, Real | None):
             self._weights = self._aligned(sample_weight)
@@ -114,7 +116,7 @@ class Blocks:
 
         starts = np.cumsum((0, *self.X.chunks[0][:-1]))
         results = da.map_blocks(
-            partial(_measure, measure, self._view),
+            partial(_measure, measure, self._view, self._is_checked),
             self.X,
             self._weights,
             da.from_array(starts[:, None], chunks=1),
@@ -139,6 +141,7 @@ class Blocks:
                 "No row counts: every sample_weight is zero, or metric='cosine' met "
                 "only all-zero rows."
             )
+        self._is_checked = True
         return result
 
     def _aligned(self, values: Any) -> Any:
@@ -170,6 +173,7 @@ def _apply(method: Callable[[Matrix, Workers], Array], blank: Array, X: Data) ->
 def _measure(
     measure: Callable[[Block, Workers], Any],
     view: Callable[[Block, Workers], Block] | None,
+    is_checked: bool,
     X: Data,
     weights: Any,
     start: Array,
@@ -180,7 +184,11 @@ def _measure(
         weights = weights[:, 0] if np.ndim(weights) else weights
         weights = check_weights(weights, n_rows, may_be_zero=True)
         labels = None if labels is None else labels[:, 0]
-        block = Block(check_rows(X), weights, start[0] + np.arange(n_rows), labels)
+        with config_context(assume_finite=is_checked):
+            X = check_rows(X)
+        block = Block(
+            X, weights, np.arange(start.item(), start.item() + n_rows), labels
+        )
         block = block.where(weights > 0)
         with Workers(1) as workers:
             if view is not None and len(block.weights):

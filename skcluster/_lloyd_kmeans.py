@@ -179,7 +179,8 @@ default="random"
         start, seeds, k = self._start(blocks), self._seeds(), int(self.n_clusters)
         on_sphere = self._is_cosine
         seen = blocks.seen_through(_directions) if on_sphere else blocks
-        rows = sample_blocks(seen, sample_size(k), k, seeds[0], workers)
+        n_sought = k if self._refines or isinstance(start, str) else 0
+        rows = sample_blocks(seen, sample_size(k), n_sought, seeds[0], workers)
         sample = EuclideanSpace(rows.X, rows.weights, workers, on_sphere=on_sphere)
 
         def describe(partition: BlockPartition) -> Bunch:

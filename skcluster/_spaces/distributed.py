@@ -9,11 +9,18 @@ import numpy as np
 from skcluster._blocks import Block, Blocks
 from skcluster._parallel import Workers
 from skcluster._rows import DistinctRows, distinct_rows, squared_norms, stack
+from skcluster._sampling import draw_evenly
 from skcluster._spaces.assigned import farthest_rows, nearest_members
 from skcluster._spaces.centroids import Centroids
-from skcluster._spaces.distances import own_distances
 from skcluster._spaces.euclidean import EuclideanSpace
-from skcluster._spaces.means import SIZE, totals_of, unexplained, variance
+from skcluster._spaces.means import (
+    SIZE,
+    SQUARES,
+    WEIGHT,
+    totals_of,
+    unexplained,
+    variance,
+)
 from skcluster._spaces.nearest import nearest_labels
 from skcluster._spaces.points import Points
 from skcluster._spaces.sketch import Sketch, sample_rows
@@ -67,7 +74,7 @@ class BlockPartition:
     def assign(self) -> bool:
         previous = self._totals
         measure = partial(_tally, self._origin, self.centers)
-        self._totals, self._inertia = self._blocks.reduce(measure, _add)
+        self._totals = self._blocks.reduce(measure, sum)
         # Sums keep their order, so the same labels give the very same totals.
         return not np.array_equal(previous, self._totals)
 
@@ -76,7 +83,9 @@ class BlockPartition:
         return shift / self._variance if self._variance else shift
 
     def inertia(self) -> float:
-        return self._inertia
+        offsets, totals = self.centers - self._origin, self._totals
+        lengths = totals[:, SQUARES].sum() + totals[:, WEIGHT] @ squared_norms(offsets)
+        return float(lengths - 2 * np.vdot(offsets, totals[:, :SIZE]))
 
     def unexplained(self) -> float:
         return unexplained(self._totals, self._variance)
@@ -103,10 +112,13 @@ class BlockPartition:
 
 
 def sample_blocks(
-    blocks: Blocks, size: int, n_clusters: int, seed: int, workers: Workers
+    blocks: Blocks, size: int, n_sought: int, seed: int, workers: Workers
 ) -> DistinctRows:
-    """Return at most `size` weighted rows that stand for all: a sample of samples."""
-    thin = partial(_thin, size, n_clusters, seed)
+    """Return at most `size` weighted rows that stand for all: a sample of samples.
+
+    If `n_sought` clusters are to be found in it, it takes care to keep small, far ones.
+    """
+    thin = partial(_thin, size, n_sought, seed)
     X, weights, _ = blocks.reduce(partial(_sample_block, thin), thin)
     return distinct_rows(X, weights, workers)
 
@@ -118,17 +130,11 @@ def survey(blocks: Blocks, model: Any, n_clusters: int) -> tuple[float, Array]:
     return inertia, positions
 
 
-def _tally(
-    origin: Array, centers: Array, block: Block, workers: Workers
-) -> tuple[Array, float]:
+def _tally(origin: Array, centers: Array, block: Block, workers: Workers) -> Array:
     points = Points(block.X, workers, origin)
-    labels = nearest_labels(points, centers)
-    inertia = block.weights @ own_distances(block.X, centers, labels, workers)
-    return totals_of(points, block.weights, labels, len(centers)), float(inertia)
-
-
-def _add(results: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
-    return tuple(map(sum, zip(*results, strict=True)))
+    return totals_of(
+        points, block.weights, nearest_labels(points, centers), len(centers)
+    )
 
 
 def _given_totals(
@@ -164,11 +170,16 @@ def _sample_block(thin: Any, block: Block, workers: Workers) -> Any:
     return thin([block[:3]])
 
 
-def _thin(size: int, n_clusters: int, seed: int, parts: Sequence[Any]) -> Any:
+def _thin(size: int, n_sought: int, seed: int, parts: Sequence[Any]) -> Any:
     X, weights, positions = map(stack, zip(*parts, strict=True))
+    if len(weights) <= size:
+        return X, weights, positions
     rng = np.random.default_rng([seed, positions[0], len(positions)])
+    if not n_sought:
+        rows, chances = draw_evenly(weights, size, rng)
+        return X[rows], weights[rows] / chances, positions[rows]
     with Workers(1) as workers:
-        rows, weights = sample_rows(Points(X, workers), weights, size, n_clusters, rng)
+        rows, weights = sample_rows(Points(X, workers), weights, size, n_sought, rng)
     return X[rows], weights, positions[rows]
 
 

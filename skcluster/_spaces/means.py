@@ -35,7 +35,10 @@ class Totals:
             len(self.values),
             cost=len(moved) * points.width / 8,
         )
-        self._counted[moved] = labels[moved]
+        if len(moved) == len(labels):
+            self._counted[:] = labels
+        else:
+            self._counted[moved] = labels[moved]
         if any(worn):
             self.values[:], self._peaks[:], self._counted[:] = 0, 0, -1
             self.transfer(np.arange(points.n_rows, dtype=np.int64), labels)
@@ -44,7 +47,9 @@ class Totals:
 def totals_of(points: Points, weights: Array, labels: Array, n_clusters: int) -> Array:
     """Return the totals of labelled rows."""
     totals = Totals(points, weights, n_clusters)
-    totals.transfer(np.arange(len(labels), dtype=np.int64), labels.astype(np.int32))
+    totals.transfer(
+        np.arange(len(labels), dtype=np.int64), labels.astype(np.int32, copy=False)
+    )
     return totals.values
 
 

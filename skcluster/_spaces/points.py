@@ -87,7 +87,9 @@ class Points:
     def blank(self, n_rows: int) -> Array:
         """Return room for dense directions, each a whole number of 32-bit words."""
         odd = self.n_features % 2 if self.kind is np.int16 else 0
-        return np.zeros((n_rows, self.n_features + odd), dtype=self.kind)
+        room = np.empty((n_rows, self.n_features + odd), dtype=self.kind)
+        room[:, self.n_features :] = 0
+        return room
 
 
 class Probe(NamedTuple):
@@ -106,6 +108,7 @@ class Prober:
     def __init__(self, points: Points, centers: Array) -> None:
         size, unit = -(-len(centers) // LANES) * LANES, _UNIT[points.kind]
         self._radii, directions = np.empty(len(centers)), points.blank(size)
+        directions[len(centers) :] = 0
         self._shared = 0, len(centers), points.origin, unit, self._radii, directions
         self._by_lane = _words(directions).reshape(size // LANES, LANES, -1)
         _round(as_rows(centers), *self._shared)
