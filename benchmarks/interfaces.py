@@ -250,9 +250,7 @@ def table(work=WORK):
             )
             if peer.startswith(("KMeans", "Spectral")):
                 ratios.append(theirs / ours)
-    print(
-        f"\nGeometric mean over KMeans and SpectralClustering: {geometric_mean(ratios):.1f}x."
-    )
+    print(f"\nOver KMeans and SpectralClustering: {geometric_mean(ratios):.1f}x.")
 
 
 def startup():

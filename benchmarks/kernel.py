@@ -128,7 +128,8 @@ def memory():
     model.fit(X[:3000])
     seconds, peak = timed(lambda: peak_memory(lambda: model.fit(X)))
     print(
-        f"\nExact, 100,000 x 20, k = 12: {duration(seconds)}, {mebibytes(peak)} above the data."
+        f"\nExact, 100,000 x 20, k = 12: {duration(seconds)}, "
+        f"{mebibytes(peak)} above the data."
     )
 
 

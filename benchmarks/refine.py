@@ -98,7 +98,7 @@ def default():
         if name == "skin":
             over_published = ours[1] / SKIN_PUBLISHED - 1
     print(
-        f"\nGeometric mean speed-up: {geometric_mean(over_search):.1f}x over the faster "
+        f"\nGeometric mean: {geometric_mean(over_search):.1f}x over the faster "
         f"search, {geometric_mean(over_single):.2f}x over KMeans. "
         f"skin is {over_published:+.2%} from the published inertia."
     )

@@ -81,7 +81,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         previous = vars(self).copy()
         try:
             self._check_parameters()
-            vars(self).pop("history_", None)
+            self.__dict__.pop("history_", None)
             if is_dask(X):
                 X = Blocks(check_lazy_rows(X, self, reset=True), sample_weight)
                 fit = partial(self._fit_blocks, X)

@@ -27,7 +27,7 @@ def is_dask(X: object) -> bool:
 
 
 def check_lazy_rows(X: Data, estimator: BaseEstimator, *, reset: bool = False) -> Any:
-    """Return `X` as a Dask array in blocks of whole rows, and set or check its features.
+    """Return `X` as a Dask array in blocks of whole rows, and note or check its width.
 
     The values are checked later, block by block.
     """
@@ -52,6 +52,7 @@ def apply_lazily(
     method: Callable[[Matrix, Workers], Array], X: Any, n_columns: int | None = None
 ) -> Any:
     """Return the labels, or `n_columns` distances, that `method` gives each row."""
+    layout: dict[str, Any]
     if n_columns is None:
         blank, layout = np.empty(0, dtype=np.int32), {"drop_axis": 1}
     else:

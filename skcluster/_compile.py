@@ -52,7 +52,9 @@ def by_layout(
     def helper(*args: Any) -> Any:
         raise TypeError(f"{dense.__name__} can be called from compiled code only.")
 
-    @overload(helper, strict=False, jit_options=_OPTIONS | {"forceinline": True})
+    options: Any = _OPTIONS | {"forceinline": True}
+
+    @overload(helper, strict=False, jit_options=options)
     def choose(*args: Any) -> Callable[..., Any]:
         return (
             dense

@@ -227,7 +227,7 @@ class KernelKMeans(BaseKMeans):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_kernel(*self._kernel_options, self.n_neighbors)
+        check_kernel(self.n_neighbors, *self._kernel_options)
         check_parameter("algorithm", self.algorithm, "auto", "exact", "lowrank")
         check_parameter("n_landmarks", self.n_landmarks, "auto", kind=Integral, least=1)
         if self._is_precomputed and self.algorithm == "lowrank":

@@ -111,7 +111,7 @@ def _from_products(
 
 @compiled
 def _lowest(block: Array, offsets: Array, found: Array, bounds: Array) -> None:
-    """Write each row's lowest columns of `block + offsets`, and the last one's value."""
+    """Write each row's lowest columns of `block + offsets`, and the last's value."""
     n_columns, count = len(offsets), found.shape[1]
     values = np.empty(count)
     for row in range(len(block)):

@@ -20,6 +20,8 @@ from numba.extending import (
 )
 
 LANES = 16
+#: Callers of an intrinsic leave out its first argument, which its type does not say.
+_operation: Callable[[Any], Callable[..., Any]] = intrinsic
 
 
 class Lanes(types.Type):
@@ -96,52 +98,52 @@ _binary(operator.and_, _INTS, ir.IRBuilder.and_)
 _binary(operator.or_, _INTS, ir.IRBuilder.or_)
 
 
-@intrinsic
+@_operation
 def minimum(typing: Any, a: Any, b: Any) -> Any:
     """Return the lower of each pair."""
     return a(a, b), _lanewise(a, _pick("<"))
 
 
-@intrinsic
+@_operation
 def maximum(typing: Any, a: Any, b: Any) -> Any:
     """Return the higher of each pair."""
     return a(a, b), _lanewise(a, _pick(">"))
 
 
-@intrinsic
+@_operation
 def evens(typing: Any, a: Any, b: Any) -> Any:
     """Return the even lanes of `a`, then those of `b`."""
     return a(a, b), _lanewise(a, _alternate(0))
 
 
-@intrinsic
+@_operation
 def odds(typing: Any, a: Any, b: Any) -> Any:
     """Return the odd lanes of `a`, then those of `b`."""
     return a(a, b), _lanewise(a, _alternate(1))
 
 
-@intrinsic
+@_operation
 def root(typing: Any, a: Any) -> Any:
     """Return the square roots."""
     name = f"llvm.sqrt.v{LANES}f32"
     return a(a), _lanewise(a, lambda builder, a: _call(builder, name, a.type, a))
 
 
-@intrinsic
+@_operation
 def zeros_for(typing: Any, array: Any) -> Any:
     """Return zeros of the array's dtype."""
     lanes = Lanes(array.dtype)
     return lanes(array), lambda context, *_: context.get_constant_null(lanes)
 
 
-@intrinsic
+@_operation
 def count_from(typing: Any, first: Any) -> Any:
     """Return `first`, `first + 1` and so on."""
     steps = _constant(range(LANES))
     return _INTS(first), _lanewise(_INTS, lambda builder, a: builder.add(a, steps))
 
 
-@intrinsic
+@_operation
 def as_floats(typing: Any, a: Any) -> Any:
     """Return the same numbers as floats."""
     floats = ir.VectorType(ir.FloatType(), LANES)
@@ -150,7 +152,7 @@ def as_floats(typing: Any, a: Any) -> Any:
     )
 
 
-@intrinsic
+@_operation
 def same_bits(typing: Any, a: Any) -> Any:
     """Return the bits of floats as integers, or the reverse."""
     other = _INTS if a == _FLOATS else _FLOATS
@@ -159,9 +161,9 @@ def same_bits(typing: Any, a: Any) -> Any:
     )
 
 
-@intrinsic
+@_operation
 def add_product(typing: Any, total: Any, a: Any, b: Any) -> Any:
-    """Return `total + a * b`. An integer is a pair of int16, and * their dot product."""
+    """Return `total + a * b`. Integers are pairs of int16, and * is a dot product."""
 
     def of_floats(builder: Any, total: Any, a: Any, b: Any) -> Any:
         return _call(builder, f"llvm.fmuladd.v{LANES}f32", total.type, a, b, total)
@@ -184,19 +186,21 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Any)
     return builder.bitcast(builder.gep(array.data, [at]), kind.as_pointer())
 
 
-@intrinsic
+@_operation
 def load(typing: Any, array: Any, at: Any) -> Any:
     """Return the values of a C-ordered array from the flat position `at` on."""
     lanes = Lanes(array.dtype)
 
-    def generate(context: Any, builder: Any, *call: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = context.get_value_type(lanes)
-        return builder.load(_address(context, builder, *call, kind), align=4)
+        return builder.load(
+            _address(context, builder, signature, values, kind), align=4
+        )
 
     return lanes(array, at), generate
 
 
-@intrinsic
+@_operation
 def store(typing: Any, array: Any, at: Any, a: Any) -> Any:
     """Write `a` to a C-ordered array from the flat position `at` on."""
 
@@ -207,12 +211,12 @@ def store(typing: Any, array: Any, at: Any, a: Any) -> Any:
     return (types.none(array, at, a), generate) if a == Lanes(array.dtype) else None
 
 
-@intrinsic
+@_operation
 def prefetch(typing: Any, array: Any, at: Any) -> Any:
-    """Start to bring a flat position of `array` into the cache. Any position is safe."""
+    """Start to bring a flat position of `array` into the cache. Any one is safe."""
 
-    def generate(context: Any, builder: Any, *call: Any) -> None:
-        address = _address(context, builder, *call, ir.IntType(8))
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, ir.IntType(8))
         read, keep, data = _INT(0), _INT(3), _INT(1)
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, keep, data)
 

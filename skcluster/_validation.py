@@ -50,7 +50,7 @@ def check_rows(
 
 
 def _is_small_and_clean(X: Data) -> bool:
-    """Tell whether `check_array`, which can outlast the work itself, has nothing to do."""
+    """Tell whether `check_array`, which can outlast the work, has nothing to do."""
     return (
         type(X) is np.ndarray
         and X.ndim == 2
@@ -133,10 +133,10 @@ def check_labels(init: Data, n_clusters: int, n_rows: int) -> Array:
 
 def encode_labels(labels: ArrayLike, n_rows: int) -> Array:
     """Return labels of any kind as integers from 0."""
-    labels = check_array(labels, ensure_2d=False, dtype=None, input_name="labels")
-    if labels.shape != (n_rows,):
-        raise ValueError(f"labels has shape {labels.shape}; X needs shape ({n_rows},).")
-    return np.unique(labels, return_inverse=True)[1]
+    names = check_array(labels, ensure_2d=False, dtype=None, input_name="labels")
+    if names.shape != (n_rows,):
+        raise ValueError(f"labels has shape {names.shape}; X needs shape ({n_rows},).")
+    return np.unique(names, return_inverse=True)[1]
 
 
 def check_parameter(

@@ -26,7 +26,8 @@ class NoSplit(BaseCrossValidator):
     >>> from skcluster.model_selection import NoSplit
     >>> X, _ = make_blobs(200, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
     >>> grid = {"n_clusters": range(1, 7)}
-    >>> GridSearchCV(LloydKMeans(random_state=0), grid, cv=NoSplit()).fit(X).best_params_
+    >>> search = GridSearchCV(LloydKMeans(random_state=0), grid, cv=NoSplit())
+    >>> search.fit(X).best_params_
     {'n_clusters': 3}
     """
 

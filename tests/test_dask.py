@@ -209,7 +209,7 @@ def test_faulty_input_gives_the_usual_errors(space):
         model.fit(lazy[:, 0])
     with pytest.raises(ValueError, match="3 features"):
         model.fit(lazy).predict(lazy[:, :2])
-    with pytest.raises(ValueError, match="convert|parse"):
+    with pytest.raises(ValueError, match=r"convert|parse"):
         model.fit(dd.from_pandas(pd.DataFrame({"a": list("wxyz")}), 2))
     X[140, 1] = np.nan
     with pytest.raises(ValueError, match="NaN"):

@@ -6,7 +6,7 @@ from sklearn.utils import estimator_checks
 
 from skcluster import KernelKMeans, LloydKMeans
 
-# The checks fit eight clusters to four rows, and kernels to data that does not suit them.
+# The checks fit eight clusters to four rows, and kernels to unsuitable data.
 pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.ConvergenceWarning",
     "ignore::sklearn.exceptions.SkipTestWarning",

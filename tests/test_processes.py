@@ -24,7 +24,7 @@ posix_only = pytest.mark.skipif(
 
 
 def run(code, **env):
-    """Run `code` in a new interpreter that can import `cases`, and return its output."""
+    """Run `code` in a new interpreter that can import `cases`; return its lines."""
     path = os.pathsep.join([env.pop("path", ""), str(Path(__file__).parent)])
     done = subprocess.run(
         [sys.executable, "-P", "-c", textwrap.dedent(code)],

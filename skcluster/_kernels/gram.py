@@ -112,7 +112,7 @@ class ComputedGram(Gram):
         B = self.X if B is None else B
         out = np.empty((A.shape[0], B.shape[0]))
 
-        def fill(pair: tuple[slice, slice]) -> None:
+        def fill(pair: tuple[slice, ...]) -> None:
             out[pair] = self.kernel.block(A[pair[0]], B[pair[1]])
 
         self.workers.map(fill, list(product(*(tiles(n, self.tile) for n in out.shape))))

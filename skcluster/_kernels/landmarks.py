@@ -119,7 +119,7 @@ class Landmarks:
             chances = self._weights * self.residuals * (self.residuals > self._noise)
             chances /= chances.sum()
             size = int(np.clip(len(self.rows) // 2, *_BLOCK))
-            size = min(size, count - len(self.rows), np.count_nonzero(chances))
+            size = min(size, count - len(self.rows), int(np.count_nonzero(chances)))
             self._add(self._rng.choice(len(chances), size, False, chances), room)
 
     def principal_axes(self, count: int) -> Array:

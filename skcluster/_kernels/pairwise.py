@@ -118,11 +118,10 @@ class Kernel(NamedTuple):
         return np.concatenate(values)
 
     def _pair_by_pair(self, A: Matrix, B: Matrix) -> Array:
-        rows, values = list(np.array(dense(A))), np.empty((A.shape[0], B.shape[0]))
+        rows = list(np.array(dense(A)))
         if A is not B:
-            values.flat = self._calls(product(rows, np.array(dense(B))))
-            return values
-        upper = np.triu_indices(len(rows))
+            return self._calls(product(rows, np.array(dense(B)))).reshape(len(rows), -1)
+        upper, values = np.triu_indices(len(rows)), np.empty((len(rows), len(rows)))
         values[upper] = values.T[upper] = self._calls(
             combinations_with_replacement(rows, 2)
         )
@@ -161,6 +160,7 @@ def make_kernel(
     degree: int = 3,
     coef0: float = 1,
     kernel_params: Mapping[str, Any] | None = None,
+    *,
     moments: Callable[[], Moments] | None = None,
 ) -> Kernel:
     """Settle a kernel's parameters for the weighted rows `X`.
@@ -178,20 +178,13 @@ def make_kernel(
     return Kernel(kernel, params, origin_of(X) if is_centered else None)
 
 
-def check_kernel(
-    kernel: Any,
-    gamma: Any,
-    degree: Any,
-    coef0: Any,
-    kernel_params: Any,
-    n_neighbors: Any,
-) -> None:
+def check_kernel(n_neighbors: Any, kernel: Any, *options: Any) -> None:
     """Check the kernel's parameters, as users give them."""
     if not callable(kernel):
         check_parameter(
             "kernel", kernel, *PARAMETERS, "nearest_neighbors", "precomputed"
         )
-    _keywords(kernel, gamma, degree, coef0, kernel_params)
+    _keywords(kernel, *options)
     check_parameter("n_neighbors", n_neighbors, kind=Integral, least=1)
 
 

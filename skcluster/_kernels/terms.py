@@ -40,7 +40,7 @@ class Terms:
             self.parts.append((tile, entered, part[entered]))
 
     def combine(self, block: Callable[[slice], Array], width: int) -> Array:
-        """Return `coef @ K`, where `block(tile)` gives `K[tile]` with `width` columns."""
+        """Return `coef @ K`, where `block(tile)` gives `K[tile]`, `width` wide."""
         total = np.zeros((self.count, width))
         for tile, entered, part in self.parts:
             total[entered] += part @ block(tile)

@@ -18,7 +18,7 @@ _PER_EDGE, _PER_FEATURE = 150, 32
 
 
 class GraphModel(NamedTuple):
-    """Centres among a neighbour graph's features. `_asdict` gives state fit to store."""
+    """Centres among a neighbour graph's features. `_asdict` is fit to store."""
 
     graph: dict[str, Any]
     centers: Array

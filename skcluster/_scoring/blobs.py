@@ -62,7 +62,7 @@ def clearances(blobs: Blobs, n_dimensions: float) -> Array:
     spreads = np.sqrt((sizes * variances + squares / 4) / (sizes + 1))
     # In many dimensions, sampling noise alone sets two means well apart.
     gaps = np.sqrt(np.maximum(squares - total / sizes - (total / sizes).T, 0))
-    # The wider blob counts for more: a tail cut from a cluster is wide, the rest narrow.
+    # The wider blob counts for more: a cut-off tail is wide, and the rest narrow.
     unit = spreads + spreads.T + abs(spreads - spreads.T) / 2
     widths = np.divide(gaps, unit, out=gaps, where=gaps > 0)
     in_line = blobs.along / (total + 1e-9 * squares + np.finfo(np.float64).tiny)

@@ -87,8 +87,9 @@ def score_model(
     n_dimensions, kept = points.shape[1], summary.get("rows")
 
     if is_precomputed:
-        to_coordinates, n_dimensions = coordinate_map(kept[0][summary["landmarks"]])
-        points, kept = points @ to_coordinates, (kept[0] @ to_coordinates, *kept[1:])
+        profiles, *rest = summary["rows"]
+        to_coordinates, n_dimensions = coordinate_map(profiles[summary["landmarks"]])
+        points, kept = points @ to_coordinates, (profiles @ to_coordinates, *rest)
         trained = describe(*kept)
     else:
         trained = Blobs(*summary["blobs"])

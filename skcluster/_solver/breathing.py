@@ -39,11 +39,12 @@ def breathe(
     """
     k, n_failed = len(start.centers), 0
     best = current = settle(start)
+
+    def lowest() -> float:
+        return best.inertia()
+
     for add in progress(
-        cycle([_splits, _strays]),
-        "search",
-        space.workers.verbose,
-        lambda: best.inertia(),
+        cycle([_splits, _strays]), "search", space.workers.verbose, lowest
     ):
         errors = served_errors(space, current)
         if n_failed >= len(depths) or k == 1 or not errors.any():
@@ -79,7 +80,7 @@ def _splits(
     count: int,
     rng: np.random.Generator,
 ) -> Array:
-    """Return centres beside those with the most error. They even out similar clusters."""
+    """Return centres beside those with the most error, to even out the clusters."""
     centers, labels = partition.centers, partition.labels
     is_split = np.zeros(len(centers))
     is_split[descending(np.bincount(labels, errors, len(centers)))[:count]] = 1
@@ -120,5 +121,5 @@ def _without_idlest(
         # A centre is idle only while the neighbour that would take its rows stays.
         gaps = cdist(centers[cluster, None], centers, "sqeuclidean")[0]
         gaps[cluster] = np.inf
-        spared.add(coarse(gaps).argmin())
+        spared.add(int(coarse(gaps).argmin()))
     return np.delete(centers, dropped, axis=0)

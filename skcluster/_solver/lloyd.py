@@ -79,7 +79,7 @@ def settle(
     tol: float = np.inf,
     phase: str | None = None,
 ) -> Settled:
-    """Run the loop until a step gains under the share `gain` of the inertia, within `tol`."""
+    """Run the loop until a step is within `tol` and the share `gain` of the inertia."""
     # An update lowers the inertia by each cluster's weight times its squared step.
     tol = min(tol, gain * len(partition.centers) * partition.unexplained())
     lloyd(partition, StopRule(max_iter, tol), phase=phase)

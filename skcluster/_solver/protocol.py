@@ -58,7 +58,7 @@ class Space(Protocol):
         """Return the rough time of one assignment of all rows, in nanoseconds."""
 
     def distances_to_rows(self, rows: Array, caps: Array) -> Array:
-        """Return the squared distances from each of `rows` to all rows, up to `caps`."""
+        """Return the squared distances from each of `rows` to all, up to `caps`."""
 
     def centers_at(self, rows: Array) -> Centers:
         """Return centres that sit on `rows`."""

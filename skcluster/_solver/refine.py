@@ -12,8 +12,8 @@ from skcluster._solver.protocol import Centers, Partition
 from skcluster._solver.seeding import seed
 from skcluster._solver.swaps import swap
 
-#: In the smallest sketch, the most centres that a breath adds, and the most breaths that
-#: may fail. More are slower, and find a little more.
+#: In the smallest sketch, the most centres that a breath adds, and the most breaths
+#: that may fail. More are slower, and find a little more.
 _DEEPEST, _PATIENCE = 10, 12
 #: A sketch can rank two close optima wrongly. These breaths put that right in a space
 #: whose pass takes under this many nanoseconds.
@@ -33,7 +33,7 @@ def refined(
     tol: float = np.inf,
     n_swaps: int = 0,
 ) -> Partition:
-    """Return a partition of `space` at the best start found from `init`, within `tol`."""
+    """Return a partition at the best start found from `init`, settled within `tol`."""
     sketch = space.sketch(n_clusters, rng)
     if space.needs_single_moves:
         n_swaps = min(len(space.weights) // _ROWS_PER_SWAP, _MOST_SWAPS)

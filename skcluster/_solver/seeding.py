@@ -12,7 +12,7 @@ from skcluster._typing import Array
 def random_rows(space: Space, n_clusters: int, rng: np.random.Generator) -> Array:
     """Draw different rows by weight, repeating them only if there are too few."""
     chances = space.weights / space.weights.sum()
-    count = min(n_clusters, np.count_nonzero(chances))
+    count = min(n_clusters, int(np.count_nonzero(chances)))
     rows = rng.choice(len(chances), count, replace=False, p=chances)
     return np.resize(rows, n_clusters)
 

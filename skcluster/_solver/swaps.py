@@ -28,8 +28,12 @@ def swap(
     """Return the best partition on a walk of `count` swaps from `start`."""
     best = current = start
     missed = None
+
+    def lowest() -> float:
+        return best.inertia()
+
     for _ in progress(
-        range(count), "swaps", space.workers.verbose, lambda: best.inertia()
+        range(count), "swaps", space.workers.verbose and count > 0, lowest
     ):
         errors = served_errors(space, current)
         if len(current.centers) == 1 or not errors.any():

@@ -103,7 +103,7 @@ def _from_products(
     root: bool,
     out: Array,
 ) -> float:
-    """Turn the products in `out` into distances, and return the rows' largest radius."""
+    """Turn the products in `out` into distances, and return the largest radius."""
     longest = 0.0
     squares = np.empty(len(centers), np.float64)
     for i in range(len(out)):

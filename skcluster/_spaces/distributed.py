@@ -62,7 +62,7 @@ class BlockSpace:
 
 
 class BlockPartition:
-    """A `Partition` of a `BlockSpace`. It knows each cluster's totals, and no labels."""
+    """A `Partition` of a `BlockSpace`. It knows the clusters' totals, not labels."""
 
     def __init__(self, space: BlockSpace, centers: Array) -> None:
         self._blocks, self._sample, self.centers = space.blocks, space.sample, centers

@@ -90,7 +90,8 @@ class KernelPartition(AssignedRows):
         k = centers.n_clusters if isinstance(centers, AtMeans) else len(centers.norms)
         #: The labels that `_sums` and `cluster_weights` were taken over.
         self._members = np.full(len(self.weights), -1, dtype=np.int32)
-        self.cluster_weights, self._peak_weights = np.zeros((2, k))
+        self.cluster_weights: Array = np.zeros(k)
+        self._peak_weights = np.zeros(k)
         if isinstance(centers, AtMeans):
             self.labels = centers.labels.astype(np.int32)
             self._take_means()

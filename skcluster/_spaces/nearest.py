@@ -12,6 +12,8 @@ A gap is stored plus the movement accumulated when it was measured, so a row tha
 costs one comparison and no write. Gaps are in the probe's units.
 """
 
+from typing import Any
+
 import numpy as np
 
 from skcluster._compile import Rows, compiled, inner
@@ -91,7 +93,7 @@ def nearest_labels(points: Points, centers: Array, barred: Array = _NO_ROWS) -> 
 
 
 def capped_distances(points: Points, centers: Array, caps: Array) -> Array:
-    """Return the (k, n) squared distances, or a row's entry in `caps` if it is lower."""
+    """Return the (k, n) squared distances, or a row's entry in `caps` if lower."""
     out, probe = np.empty((len(centers), points.n_rows)), Prober(points, centers).probe
     given = points.rows, points.directions, points.radii, centers
     shared = *given, squared_norms(centers), probe, caps, out
@@ -141,8 +143,8 @@ def _assign(
     labels: Array,
     start: int,
     moved: Array,
-) -> tuple[int, int]:
-    """Write `gaps` and `labels` for `len(moved)` rows, and those that changed to `moved`.
+) -> tuple[Any, Any]:
+    """Write `gaps` and `labels` for `len(moved)` rows; list the changed in `moved`.
 
     Returns how many rows changed, and how many were measured.
     """
@@ -203,7 +205,7 @@ def _assign(
 
 
 @inner
-def _two_lowest(bounds: Array, mask: int, keys: Array) -> tuple[Array, Array]:
+def _two_lowest(bounds: Array, mask: int, keys: Array) -> tuple[Any, Any]:
     """Return the lowest and second lowest key of each row of `bounds`, as two vectors.
 
     A key is a bound whose last bits, those in `mask`, are replaced by its column. The
@@ -243,8 +245,8 @@ def _measure(
     bounds: Array,
     row: int,
     ceiling: float,
-) -> tuple[int, float]:
-    """Settle a close call among the centres under `ceiling`: return its label and gap."""
+) -> tuple[Any, float]:
+    """Return the label and gap of a close call among the centres under `ceiling`."""
     least = second = np.inf
     label = np.uint32(0)
     # Going down, a centre that ties with the best so far takes its place.

@@ -138,7 +138,7 @@ def _words(directions: Array) -> Array:
 
 
 def _aligned(like: Array) -> Array:
-    """Return room for words such as `like`, in which no vector straddles cache lines."""
+    """Return room for words such as `like`, where no vector straddles cache lines."""
     room = np.empty(like.size + LANES, dtype=like.dtype)
     skip = -room.__array_interface__["data"][0] // room.itemsize % LANES
     return room[skip : skip + like.size].reshape(like.shape)

@@ -62,7 +62,7 @@ def sample_rows(
 def _cell_centers(
     points: Points, weights: Array, n_clusters: int, rng: np.random.Generator
 ) -> Array:
-    """Return rows that cover the bulk of the data, drawn by distance in a few rounds."""
+    """Return rows that cover the bulk of the data, drawn by distance in rounds."""
     rows = draw_evenly(weights, _PILOT_PER_CLUSTER * n_clusters, rng)[0]
     pilot = Points(points.X[rows], points.workers)
     centers, chances = np.empty((0, points.n_features)), np.ones(len(rows))

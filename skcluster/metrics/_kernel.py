@@ -191,7 +191,8 @@ def kernel_silhouette_score(X: Data, labels: ArrayLike, **options: Any) -> float
     Examples
     --------
     >>> from skcluster.metrics import kernel_silhouette_score
-    >>> round(kernel_silhouette_score([[0], [1], [9], [10]], [0, 0, 1, 1], gamma=0.1), 2)
+    >>> X = [[0], [1], [9], [10]]
+    >>> round(kernel_silhouette_score(X, [0, 0, 1, 1], gamma=0.1), 2)
     0.69
     """
     return float(kernel_silhouette_samples(X, labels, **options).mean())
@@ -204,7 +205,7 @@ def _gram(
     n_clusters: int,
     workers: Workers,
 ) -> Gram:
-    check_kernel(*options, n_neighbors)
+    check_kernel(n_neighbors, *options)
     weights = np.ones(X.shape[0])
     if options[0] == "precomputed":
         check_precomputed(X, workers)

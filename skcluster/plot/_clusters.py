@@ -117,7 +117,7 @@ def _draw_marks(ax: Axes, marks: Array, clusters: Array, colors: Array) -> None:
         marks[:, 1],
         s=170,
         c="white",
-        edgecolors=colors[clusters],
+        edgecolors=colors[clusters].tolist(),
         linewidths=1.6,
         zorder=3,
     )
