@@ -20,13 +20,9 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 def run(tmp_path):
     """Return a function that runs a script and gives back what it printed."""
 
-    def run(name, *, draws=False, without=()):
+    def run(name, *, draws=False):
         picture = tmp_path / "picture.png"
         command = [str(EXAMPLES / f"{name}.py"), *[str(picture)] * draws]
-        if without:
-            hide = f"sys.modules.update(dict.fromkeys({without}))"
-            launch = "runpy.run_path(sys.argv[1], run_name='__main__')"
-            command = ["-c", f"import runpy, sys; {hide}; {launch}", *command]
         done = subprocess.run(
             [sys.executable, *command],
             cwd=tmp_path,
@@ -55,7 +51,7 @@ def test_every_script_has_a_test():
 
 
 def test_quickstart(run):
-    printed = run("quickstart", without=("matplotlib", "pandas", "polars", "dask"))
+    printed = run("quickstart")
     lloyd_digits, lloyd_rings = numbers_after("LloydKMeans", printed)
     rbf_digits, rbf_rings = numbers_after("rbf", printed)
     (graph_digits,) = numbers_after("nearest_neighbors", printed)

@@ -111,7 +111,7 @@ def test_cosine_and_all_zero_rows(form):
 
 
 def test_no_array_of_rows_by_clusters_is_built():
-    X, k = cloud(40_000, 2), 500
+    X, k = cloud(200_000, 2), 300
     model = LloydKMeans(k, init="k-means++", tol=1, refine=False).fit(X[:1000])
     tracemalloc.start()
     model.fit(X).predict(X)

@@ -34,7 +34,7 @@ def fit_neighbor_map(
     X: Matrix, weights: Array, n_clusters: int, n_neighbors: int, workers: Workers
 ) -> tuple[Array, dict[str, Any]]:
     """Return the features of the distinct rows `X`, and the state that maps others."""
-    nodes = X
+    nodes = X = X.astype(np.float64, copy=False)
     while True:
         size = min(n_neighbors + 1, len(weights))
         indices, distances = nearest_rows(nodes, nodes, size, workers)

@@ -72,7 +72,7 @@ def clearances(blobs: Blobs, n_dimensions: float) -> Array:
 
 
 def side_by_side(trained: Blobs, X: Matrix, counts: Array, labels: Array) -> Blobs:
-    """Return the `trained` blobs, followed by those of new rows with the same labels."""
+    """Return the `trained` blobs, followed by those of new, labelled rows."""
     # Each trained mean joins as a row of its own, to give the new blobs lines to it.
     n_trained, marks = len(trained.labels), np.arange(len(trained.labels))
     both = describe(

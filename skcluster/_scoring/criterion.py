@@ -45,7 +45,9 @@ def judge(
     middles, borders = crossings(X, counts, labels, n_clusters, workers)
     gaps = 2 * clearances(blobs, n_dimensions)
     if is_curved:
-        gaps = np.minimum(gaps, np.log((middles + 1) / (borders + 0.1)) - _NEARLY_EMPTY)
+        gaps = np.minimum(
+            gaps, np.log((middles + 1) / (borders + 0.01)) - _NEARLY_EMPTY
+        )
     evidence = np.maximum(gaps, np.log((middles + _PRIOR) / (borders + _PRIOR)) - _DEEP)
     return float(np.tanh(_spanning_edges(evidence)).sum())
 
