@@ -44,7 +44,7 @@ def nearest_rows(
     Both matrices are float64, dense or sparse. The nearest row comes first.
     """
     (n_rows, n_features), n_queries = X.shape, queries.shape[0]
-    check_reach(max(abs(X.max()), abs(X.min()), abs(queries.max()), abs(queries.min())))
+    check_reach(max(_largest(X), _largest(queries)))
     propose: Proposer
     is_narrow = n_features <= _TREE_FEATURES and not sparse.issparse(X)
     if (
@@ -139,6 +139,11 @@ def _lowest(block: Array, offsets: Array, found: Array, bounds: Array) -> None:
                 values[slot], found[row, slot] = value, index
                 limit = values[count - 1] if size == count else limit
         bounds[row] = limit
+
+
+def _largest(X: Matrix) -> float:
+    values = X.data if sparse.issparse(X) else X
+    return max(values.max(initial=0), -values.min(initial=0))
 
 
 def _like(X: Matrix, queries: Matrix) -> Matrix:

@@ -330,11 +330,12 @@ class TestLifeOfAModel:
         assert_array_equal(model.transform(new), before[0])
         assert model.score(new) == before[1]
 
-    def test_predicting_never_writes_to_the_model(self, space):
-        model = make(space).fit(cloud())
+    @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+    def test_predicting_never_writes_to_the_model(self, space, form):
+        model = make(space).fit(form(cloud()))
         before = pickle.dumps(model)
         for method in model.predict, model.transform, model.score:
-            method(cloud(seed=1).astype(np.float32))
+            method(form(cloud(seed=1).astype(np.float32)))
         assert pickle.dumps(model) == before
 
     def test_only_exact_and_graph_models_keep_rows(self, space):

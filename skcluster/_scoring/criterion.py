@@ -13,7 +13,7 @@ from skcluster._typing import Array, Matrix
 _DEEP = 1.7
 #: Edges added to both counts, so that a few rows prove no valley.
 _PRIOR = 3
-#: In a curved space, a gap counts only if the border is this much emptier, as a log.
+#: In a curved space, a gap counts by how empty its border is: as a log, beyond this.
 _NEARLY_EMPTY = 2.5
 
 
@@ -45,9 +45,8 @@ def judge(
     middles, borders = crossings(X, counts, labels, n_clusters, workers)
     gaps = 2 * clearances(blobs, n_dimensions)
     if is_curved:
-        gaps = np.minimum(
-            gaps, np.log((middles + 1) / (borders + 0.01)) - _NEARLY_EMPTY
-        )
+        emptiness = np.log((middles + 1) / (borders + 0.1)) - _NEARLY_EMPTY
+        gaps = np.where(gaps > 0, emptiness, gaps)
     evidence = np.maximum(gaps, np.log((middles + _PRIOR) / (borders + _PRIOR)) - _DEEP)
     return float(np.tanh(_spanning_edges(evidence)).sum())
 
