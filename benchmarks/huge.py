@@ -1,4 +1,6 @@
-"""Check that more than 2**31 values are indexed correctly. Needs 22 GiB of memory."""
+"""Check that more than 2**31 values are indexed correctly. Needs 14 GiB of memory."""
+
+import tempfile
 
 import numpy as np
 
@@ -8,7 +10,8 @@ N_ROWS, N_FEATURES = 2**21 + 1000, 1024
 
 if __name__ == "__main__":
     # Each row has a value of its own. The last thousand lie beyond position 2**31.
-    X = np.zeros((N_ROWS, N_FEATURES), dtype=np.float32)
+    with tempfile.TemporaryFile() as file:
+        X = np.memmap(file, np.float32, "w+", shape=(N_ROWS, N_FEATURES))
     truth = np.arange(N_ROWS) >= 2**21
     X[:, 0], X[truth, -1] = np.arange(N_ROWS) / 2**22, 50
     for sign in 1, -1:  # sorts the small cluster to each end of the distinct rows

@@ -55,6 +55,8 @@ def test_weights_are_routed_through_a_pipeline_and_a_search(space, cv):
         scaler = StandardScaler(with_mean=False, with_std=False)
         pipeline = make_pipeline(scaler.set_fit_request(sample_weight=False), model)
         labels = pipeline.fit_predict(X, sample_weight=weights)
+        if hasattr(pipeline, "set_score_request"):  # scikit-learn 1.6 needs it
+            pipeline.set_score_request(sample_weight=True)
         grid = {f"{pipeline.steps[1][0]}__n_clusters": [2, 3, 4]}
         search = GridSearchCV(pipeline, grid, cv=cv).fit(X, sample_weight=weights)
     assert_array_equal(labels, make(space).fit_predict(X, sample_weight=weights))
