@@ -240,6 +240,14 @@ class TestContainers:
         assert_same_model(make(space, 5).fit(X), X, make(space, 5).fit(plain), plain)
         assert pickle.dumps(deepcopy(X).data if form == "untidy" else plain) == before
 
+    @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+    @pytest.mark.parametrize("k", [6, 9])
+    @pytest.mark.parametrize("seed", range(4))
+    def test_rounding_does_not_number_clusters_of_one_row(self, space, k, seed):
+        X = np.tile(cloud(6, seed=seed), (3, 1))
+        model = make(space, k, init="random", refine=False, n_init=3)
+        assert_array_equal(model.fit_predict(sparse.csr_array(X)), model.fit_predict(X))
+
     def test_booleans(self, space):
         X = np.random.default_rng(0).random((80, 6)) < 0.5
         assert_same_model(make(space).fit(X), X, make(space).fit(X * 1.0), X * 1.0)

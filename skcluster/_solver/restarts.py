@@ -27,7 +27,8 @@ class Plan(NamedTuple):
 
 def solve(space: Space, plan: Plan) -> Run:
     """Return the first run with the lowest inertia."""
-    if len(plan.seeds) == 1:
+    # With a centre for every row, only rounding would tell the runs apart.
+    if len(plan.seeds) == 1 or len(space.weights) <= plan.n_clusters:
         return _run(space, plan, plan.seeds[0])
     workers = space.workers
     n_threads = workers.count

@@ -123,19 +123,25 @@ def means(
 
     With `on_sphere` the means get unit length. With `single` they are rounded to
     float32, so that the loop runs on the very centres that the model will hold. A
-    cluster with no mean keeps its centre.
+    cluster keeps its centre if it has no mean, or only the row that the centre is on.
     """
     shift = 0.0
     for c in range(len(totals)):
         norm = 0.0
         for j in range(len(origin)):
             new[c, j] = origin[j] + totals[c, j] / totals[c, WEIGHT]
-            norm += new[c, j] ** 2
-        keep = totals[c, SIZE] == 0 or (on_sphere and norm < 1e-24)
+            norm += new[c, j] * new[c, j]
         factor = 1 / np.sqrt(norm) if on_sphere else 1.0
+        step = size = 0.0
         for j in range(len(origin)):
             value = new[c, j] * factor
-            value = np.float64(np.float32(value)) if single else value
-            new[c, j] = old[c, j] if keep else value
-            shift += (new[c, j] - old[c, j]) ** 2
+            new[c, j] = np.float64(np.float32(value)) if single else value
+            step += (new[c, j] - old[c, j]) * (new[c, j] - old[c, j])
+            size += value * value + origin[j] * origin[j]
+        has_no_mean = totals[c, SIZE] == 0 or (on_sphere and norm < 1e-24)
+        if has_no_mean or (totals[c, SIZE] == 1 and step < 1e-29 * size):
+            for j in range(len(origin)):
+                new[c, j] = old[c, j]
+        else:
+            shift += step
     return shift
