@@ -65,7 +65,7 @@ def main():
         X = make()
         distinct = np.unique(X[np.random.default_rng(0).choice(len(X), 4 * k)], axis=0)
         start = np.random.default_rng(0).permutation(distinct)[:k]
-        times, centers = race(contestants(X, start), repeats=3)
+        times, centers = race(contestants(X, start), 2 if X.size > 1e7 else 5)
         peer = min(names[1:], key=times.get)
         ratios.append(times[peer] / times["skcluster"])
         row(

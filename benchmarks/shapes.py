@@ -19,7 +19,7 @@ from skcluster import KernelKMeans, LloydKMeans
 from skcluster.metrics import make_cluster_scorer
 from skcluster.model_selection import NoSplit
 
-N_MIXTURES = 40
+N_MIXTURES = 25
 SILHOUETTE = make_cluster_scorer(silhouette_score, worst=-1)
 
 

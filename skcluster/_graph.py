@@ -11,10 +11,10 @@ from skcluster._typing import Array
 
 #: The weight of an edge that only one end chose. Lower keeps thin shapes apart; higher
 #: holds on to outliers.
-_ONE_SIDED = 0.03
+_ONE_SIDED = 0.1
 #: The power of the share of neighbours that an edge's ends have in common. Higher cuts
 #: more bridges between clusters, and more of the clusters themselves.
-_SHARED_POWER = 3
+_SHARED_POWER = 2
 #: Up to this many rows a dense eigensolver is the fastest.
 _DENSE_ROWS = 150
 #: Makes the Laplacian invertible: under the eigenvalues that matter, over rounding.

@@ -42,8 +42,9 @@ def test_with_more_components_than_clusters_the_nearest_ones_are_joined():
     assert adjusted_rand_score(y // 3, make("graph", 2).fit_predict(X)) == 1
 
 
-def test_with_fewer_components_than_clusters_none_is_spanned():
-    X, y = blobs(300, n_blobs=2)
+@pytest.mark.parametrize("seed", range(5))
+def test_with_fewer_components_than_clusters_none_is_spanned(seed):
+    X, y = blobs(300, n_blobs=2, seed=seed)
     labels = make("graph", 5).fit_predict(X)
     assert [len(set(y[labels == c])) for c in range(5)] == [1] * 5
 

@@ -18,10 +18,13 @@ from skcluster._typing import Array, Matrix
 
 #: Edges weaken as this power of their ends' neighbourhood radius. Higher follows
 #: valleys of density more closely, and also its noise.
-_DENSITY_POWER = 4
+_DENSITY_POWER = 8
 #: Radii count up to this factor either side of the median. Wider tells more densities
 #: apart; narrower keeps outliers and near-duplicates from becoming clusters.
-_RADIUS_RANGE = 4
+_RADIUS_RANGE = 2
+#: The share of K(x, x) that says which component x is in. Without it, the fringes of
+#: two components are as alike as each is to its own core, and end up in one cluster.
+_COMPONENT_SHARE = 0.6
 #: Modes kept beyond `n_clusters`, at most: they settle close calls, and cost time.
 _EXTRA_MODES = 6
 #: Larger graphs are contracted first: finer borders against the eigensolver's time.
@@ -80,4 +83,9 @@ def _diffusion_features(
     values, modes = lowest_modes(graph, masses, count)
     # Diffuse until the first mode that k clusters do not need has decayed by 1 / e.
     modes *= np.exp(-values / values[n_clusters])
-    return (modes / np.linalg.norm(modes, axis=1, keepdims=True))[joined]
+    modes *= np.sqrt(1 - _COMPONENT_SHARE) / np.linalg.norm(
+        modes, axis=1, keepdims=True
+    )
+    n_components, components = connected_components(graph, directed=False)
+    marks = np.sqrt(_COMPONENT_SHARE) * (components[:, None] == range(n_components))
+    return np.hstack([modes, marks])[joined]
