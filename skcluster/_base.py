@@ -191,7 +191,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         score : float
             Higher is better.
         """
-        check_is_fitted(self)
+        check_is_fitted(self, "_summary")
         with Workers(self._n_threads) as workers:
             if is_dask(X):
                 blocks = Blocks(check_lazy_rows(X, self), sample_weight)

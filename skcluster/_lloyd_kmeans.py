@@ -215,12 +215,9 @@ default="random"
 
     def _fitted_model(self) -> Centroids:
         centers = np.asarray(self.cluster_centers_)
-        if (
-            centers.shape[1:] != (self.n_features_in_,)
-            or not np.isfinite(centers).all()
-        ):
+        if centers.ndim != 2 or not centers.size or not np.isfinite(centers).all():
             raise ValueError(
-                f"cluster_centers_ must be finite, with {self.n_features_in_} columns; "
+                "cluster_centers_ must be finite, with shape (n_clusters, n_features); "
                 f"it has shape {centers.shape}."
             )
         return Centroids(self._as_centers(centers, "cluster_centers_"), self._is_cosine)

@@ -23,8 +23,11 @@ def _with_bar(
     from tqdm.auto import tqdm
 
     with tqdm(steps, desc=phase) as bar:
-        for step in steps:
-            if inertia is not None:
-                bar.set_postfix(inertia=f"{inertia():.6g}", refresh=False)
-            bar.update()
-            yield step
+        try:
+            for step in steps:
+                if inertia is not None:
+                    bar.set_postfix(inertia=f"{inertia():.6g}", refresh=False)
+                yield step
+                bar.update()
+        finally:
+            bar.total = bar.n  # a phase that converges early is complete

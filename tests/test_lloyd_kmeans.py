@@ -84,9 +84,10 @@ def test_kmeans_plusplus_is_as_good_a_start_as_that_of_kmeans():
     assert np.mean(ours) < 1.1 * np.mean(theirs)
 
 
-def test_assigned_centres_are_all_that_predictions_use():
+@pytest.mark.parametrize("is_fitted", [True, False])
+def test_assigned_centres_are_all_that_predictions_use(is_fitted):
     X = cloud(70_000)
-    model = LloydKMeans(3, random_state=0).fit(X[:50])
+    model = LloydKMeans(3).fit(X[:50]) if is_fitted else LloydKMeans()
     model.cluster_centers_ = centers = [[0, 0, 1], [1, 0, 0], [0, 2, 0], [1, 0, 0]]
     assert_array_equal(model.predict(X), cdist(X, centers).argmin(axis=1))
     assert_allclose(model.transform(X), cdist(X, centers))

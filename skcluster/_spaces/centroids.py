@@ -23,6 +23,7 @@ class Centroids(NamedTuple):
 
     def labels(self, X: Matrix, workers: Workers) -> Array:
         """Return each row's nearest centre."""
+        self._check_width(X)
         n_rows = X.shape[0]
         size = max(int(_TILE_VALUES / (8 + X.size / n_rows)), self.centers.size // 8)
         if n_rows <= size * workers.count:
@@ -43,6 +44,7 @@ class Centroids(NamedTuple):
 
     def distances(self, X: Matrix, workers: Workers) -> Array:
         """Return the (n, k) distances."""
+        self._check_width(X)
         if not self.on_sphere:
             return all_distances(X, self.centers, workers, root=True)
         X, is_blank = unit_rows(X, workers)
@@ -50,6 +52,13 @@ class Centroids(NamedTuple):
         distances /= 2
         distances[is_blank] = 1
         return distances
+
+    def _check_width(self, X: Matrix) -> None:
+        if X.shape[1] != self.centers.shape[1]:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but cluster_centers_ has "
+                f"{self.centers.shape[1]}."
+            )
 
     def _labels(self, X: Matrix, workers: Workers) -> Array:
         if not self.on_sphere:

@@ -99,9 +99,13 @@ def _components(sample: Sample) -> View:
         f"PC {number} of {n_features:,} features ({share:.1%} of variance)"
         for number, share in enumerate(pca.explained_variance_ratio_, 1)
     ]
-    return View(
-        points, names, lambda centers: (centers - pca.mean_) @ pca.components_.T
-    )
+
+    def place(centers: Array) -> Array:
+        if is_cosine(sample.clusterer):  # a direction, drawn among its rows
+            centers = centers * np.asarray(rows @ centers.T).max(axis=1).mean()
+        return (centers - pca.mean_) @ pca.components_.T
+
+    return View(points, names, place)
 
 
 def _kernel_components(K: Array) -> View:
