@@ -58,6 +58,12 @@ def test_wide_sparse_topics_are_found_as_in_dense_form(metric):
     assert_array_equal(model.fit_predict(X), labels)
 
 
+def test_storage_does_not_steer_the_search_of_large_data():
+    X = cloud(30_000, 40)
+    model = LloydKMeans(20, random_state=0)
+    assert_array_equal(model.fit_predict(sparse.csr_array(X)), model.fit_predict(X))
+
+
 def test_the_result_is_a_fixed_point_of_the_plain_loop():
     X = cloud(3000)
     model = LloydKMeans(12, tol=0, keep_history=True, random_state=0).fit(X)

@@ -11,6 +11,7 @@ from skcluster._solver.lloyd import settle
 from skcluster._solver.protocol import Centers, Partition
 from skcluster._solver.seeding import seed
 from skcluster._solver.swaps import swap
+from skcluster._ties import coarse
 
 #: In the smallest sketch, the most centres that a breath adds, and the most breaths
 #: that may fail. More are slower, and find a little more.
@@ -44,7 +45,8 @@ def refined(
     elif sketch.has_same_rows:
         if not isinstance(init, str):
             init = sketch.space.centers_of(space.partition(init).labels, n_clusters)
-        found: Any = search(sketch.space, init=init)
+        results = (search(sketch.space, init=init) for _ in range(sketch.n_searches))
+        found: Any = min(results, key=lambda each: float(coarse(each.inertia())))
         partition = space.partition(space.centers_of(found.labels, n_clusters))
     else:
         partition = space.partition(search(sketch.space, init=init).centers)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from skcluster._parallel import Workers
+from skcluster._simd import LANES
 from skcluster._spaces.assigned import AssignedRows
 from skcluster._spaces.distances import own_distances
 from skcluster._spaces.means import (
@@ -22,6 +23,10 @@ from skcluster._typing import Array, Matrix
 _AXES_BASE = 24
 #: A sketch is worth making if it is this many times smaller.
 _WORTH_A_SKETCH = 2
+#: One that is this many times narrower, as for text, is worth searching several times.
+_TINY_SKETCH = 50
+#: Rows with more features than this are taken to be mostly zeros.
+_TYPICAL_WIDTH = 1024
 #: Up to this many values, finding axes costs more than it saves.
 _FEW_VALUES = 2**17
 #: Derived rows that are nearer than this share of the data's squared radius are equal.
@@ -54,7 +59,10 @@ class EuclideanSpace:
             self.resolution += float(4 * np.finfo(X.dtype).eps) ** 2
 
     def pass_cost(self, n_clusters: int) -> float:
-        return self.points.n_rows * self.points.cost(n_clusters)
+        # This steers the search, so it must not depend on how the rows are stored.
+        width = min(self.points.n_features, _TYPICAL_WIDTH)
+        per_panel = 1 + width * (0.25 if width < 24 else 0.125)
+        return self.points.n_rows * (5 + -(-n_clusters // LANES) * per_panel)
 
     def distances_to_rows(self, rows: Array, caps: Array) -> Array:
         return capped_distances(self.points, self.centers_at(rows), caps)
@@ -92,7 +100,8 @@ class EuclideanSpace:
             flat = EuclideanSpace(
                 X, self.weights, workers, on_sphere=on_sphere, is_derived=True
             )
-            return Sketch(flat, has_same_rows=True)
+            is_tiny = points.n_features > _TINY_SKETCH * n_axes
+            return Sketch(flat, has_same_rows=True, n_searches=3 if is_tiny else 1)
         return None
 
 

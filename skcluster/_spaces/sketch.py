@@ -28,6 +28,7 @@ class Sketch(NamedTuple):
     space: Any
     #: If so, labels carry over between the two spaces; if not, centres do.
     has_same_rows: bool
+    n_searches: int = 1
 
 
 def sample_size(n_clusters: int) -> int:
