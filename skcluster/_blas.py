@@ -14,10 +14,12 @@ from typing import Any
 from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
+_scan_libraries = cache(ThreadpoolController)
+
 
 @cache
 def _controller(api: str) -> ThreadpoolController:
-    return ThreadpoolController().select(user_api=api)
+    return _scan_libraries().select(user_api=api)
 
 
 def _set_counts(counts: Iterable[tuple[Any, int]]) -> None:

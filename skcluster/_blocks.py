@@ -15,7 +15,7 @@ from sklearn.utils.validation import validate_data
 
 from skcluster._parallel import Workers
 from skcluster._typing import Array, Data, Matrix
-from skcluster._validation import check_rows, check_weight_shape, check_weights
+from skcluster._validation import check_one_per_row, check_rows, check_weights
 
 #: Results that one task merges: memory on a worker against the depth of the tree.
 _FAN_IN = 8
@@ -152,7 +152,7 @@ class Blocks:
         if hasattr(values, "to_dask_array"):
             values = values.astype(np.float64).to_dask_array()
         values = _with_lengths(values) if is_dask(values) else np.asarray(values)
-        check_weight_shape(values, self.shape[0])
+        check_one_per_row("sample_weight", values, self.shape[0])
         return da.asarray(values)[:, None].rechunk((self.X.chunks[0], 1))
 
 

@@ -91,18 +91,16 @@ def check_weights(
         ensure_non_negative=True,
         input_name="sample_weight",
     )
-    check_weight_shape(weights, n_rows)
+    check_one_per_row("sample_weight", weights, n_rows)
     if not may_be_zero and not weights.any():
         raise ValueError("Every sample_weight is zero; at least one must be positive.")
     return weights
 
 
-def check_weight_shape(weights: Array, n_rows: int) -> None:
-    """Require one weight per row."""
-    if weights.shape != (n_rows,):
-        raise ValueError(
-            f"sample_weight has shape {weights.shape}; X needs shape ({n_rows},)."
-        )
+def check_one_per_row(name: str, values: Array, n_rows: int) -> None:
+    """Require one of `values` for each row."""
+    if values.shape != (n_rows,):
+        raise ValueError(f"{name} has shape {values.shape}; X needs shape ({n_rows},).")
 
 
 def check_points(init: Data, n_clusters: int, X: Matrix) -> Array:
@@ -134,8 +132,7 @@ def check_labels(init: Data, n_clusters: int, n_rows: int) -> Array:
 def encode_labels(labels: ArrayLike, n_rows: int) -> Array:
     """Return labels of any kind as integers from 0."""
     names = check_array(labels, ensure_2d=False, dtype=None, input_name="labels")
-    if names.shape != (n_rows,):
-        raise ValueError(f"labels has shape {names.shape}; X needs shape ({n_rows},).")
+    check_one_per_row("labels", names, n_rows)
     return np.unique(names, return_inverse=True)[1]
 
 

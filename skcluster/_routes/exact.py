@@ -54,9 +54,7 @@ class ComputedRoute(ExactRoute):
         fits = 8 * n_rows**2 <= get_config()["working_memory"] * 2**20
         if fits and (n_rows <= _STORED_ROWS or kernel.is_slow or n_runs > 2):
             self.space = KernelSpace(self._computed.stored(), rows.weights)
-        self._is_narrow = (
-            n_rows > n_clusters and kernel.has_width and is_narrow(self.space.gram)
-        )
+        self._is_narrow = is_narrow(kernel, self.space.gram, n_clusters)
         if self._is_narrow:
             warn_of_narrow(kernel)
 
@@ -102,8 +100,10 @@ class PrecomputedRoute(ExactRoute):
         return super().outcome(partition, model)._replace(labels=None)
 
 
-def is_narrow(gram: Gram) -> bool:
-    """Tell whether most rows are similar to no row but themselves."""
+def is_narrow(kernel: Kernel, gram: Gram, n_clusters: int) -> bool:
+    """Tell whether most rows are similar to no row but themselves, and it matters."""
+    if not kernel.has_width or len(gram.diagonal) <= n_clusters:
+        return False
     probes = np.unique(np.linspace(0, len(gram.diagonal) - 1, _PROBES).astype(np.intp))
     similarities = abs(gram.rows(probes))
     similarities[np.arange(len(probes)), probes] = 0

@@ -170,12 +170,7 @@ def check_features(features: LandmarkMap, n_clusters: int) -> None:
             "for landmarks to stand for it. Use algorithm='exact' on rows in memory, "
             "or other kernel parameters."
         )
-    pool = features.pool
-    if (
-        features.kernel.has_width
-        and len(pool.diagonal) > n_clusters
-        and is_narrow(pool)
-    ):
+    if is_narrow(features.kernel, features.pool, n_clusters):
         warn_of_narrow(features.kernel)
     elif features.missed > UNTRUSTED:
         warnings.warn(

@@ -35,12 +35,13 @@ class Centroids(NamedTuple):
 
     def nearest(self, X: Matrix, workers: Workers) -> tuple[Array, Array]:
         """Return each row's nearest centre and what it adds to the inertia."""
-        labels = self.labels(X, workers)
         if not self.on_sphere:
+            labels = self.labels(X, workers)
             return labels, own_distances(X, self.centers, labels, workers)
         X, is_blank = unit_rows(X, workers)
-        halves = own_distances(X, self.centers, labels, workers) / 2
-        return labels, np.where(is_blank, 1, halves)
+        labels, squares = Centroids(self.centers).nearest(X, workers)
+        labels[is_blank] = 0
+        return labels, np.where(is_blank, 1, squares / 2)
 
     def distances(self, X: Matrix, workers: Workers) -> Array:
         """Return the (n, k) distances."""

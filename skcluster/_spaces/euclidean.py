@@ -3,7 +3,6 @@
 import numpy as np
 
 from skcluster._parallel import Workers
-from skcluster._simd import LANES
 from skcluster._spaces.assigned import AssignedRows
 from skcluster._spaces.distances import own_distances
 from skcluster._spaces.means import (
@@ -25,8 +24,6 @@ _AXES_BASE = 24
 _WORTH_A_SKETCH = 2
 #: One that is this many times narrower, as for text, is worth searching several times.
 _TINY_SKETCH = 50
-#: Rows with more features than this are taken to be mostly zeros.
-_TYPICAL_WIDTH = 1024
 #: Up to this many values, finding axes costs more than it saves.
 _FEW_VALUES = 2**17
 #: Derived rows that are nearer than this share of the data's squared radius are equal.
@@ -60,9 +57,7 @@ class EuclideanSpace:
 
     def pass_cost(self, n_clusters: int) -> float:
         # This steers the search, so it must not depend on how the rows are stored.
-        width = min(self.points.n_features, _TYPICAL_WIDTH)
-        per_panel = 1 + width * (0.25 if width < 24 else 0.125)
-        return self.points.n_rows * (5 + -(-n_clusters // LANES) * per_panel)
+        return self.points.n_rows * self.points.nominal_cost(n_clusters)
 
     def distances_to_rows(self, rows: Array, caps: Array) -> Array:
         return capped_distances(self.points, self.centers_at(rows), caps)

@@ -39,6 +39,10 @@ _UNIT = {np.int16: 32_000.0, np.float32: 2.0**24}
 #: int16 is quicker, leaves more close calls, and is compiled apart. It pays from this
 #: many features and this many values.
 _SHORT_FROM = 24, 50_000
+#: Nanoseconds to multiply one value by a panel of centres.
+_PRODUCT_COST, _SPARSE_PRODUCT_COST = {np.int16: 0.125, np.float32: 0.25}, 1.5
+#: Rows with more features than this are taken to be mostly zeros.
+_TYPICAL_WIDTH = 1024
 #: Float32's error in a floor, over the two squared radii; and its underflow.
 ROUNDING, UNDERFLOW = 1e-6, 1e-34
 #: The radius of the centres that fill up the last panel: far from every row.
@@ -76,9 +80,16 @@ class Points:
 
     def cost(self, n_centers: int) -> float:
         """Return the rough time to compare one row with the centres, in nanoseconds."""
-        per_product = 0.25 if self.is_dense else 1.5
-        per_product *= np.dtype(self.kind).itemsize / 4
-        return 5 + -(-n_centers // LANES) * (1 + per_product * self.width)
+        per_product = (
+            _PRODUCT_COST[self.kind] if self.is_dense else _SPARSE_PRODUCT_COST
+        )
+        return _row_cost(n_centers, per_product * self.width)
+
+    def nominal_cost(self, n_centers: int) -> float:
+        """Return `cost` from the shape alone: the same however the rows are stored."""
+        kind = np.int16 if self.n_features >= _SHORT_FROM[0] else np.float32
+        width = min(self.n_features, _TYPICAL_WIDTH)
+        return _row_cost(n_centers, _PRODUCT_COST[kind] * width)
 
     def take(self, rows: Array) -> Array:
         """Return `rows` in the form of centres."""
@@ -131,6 +142,10 @@ class Prober:
     def _publish(self) -> None:
         self.probe.panels[:] = self._by_lane.swapaxes(1, 2)
         self.probe.radii[: len(self._radii)] = self._radii * self.probe.scale
+
+
+def _row_cost(n_centers: int, per_panel: float) -> float:
+    return 5 + -(-n_centers // LANES) * (1 + per_panel)
 
 
 def _words(directions: Array) -> Array:
