@@ -6,7 +6,10 @@ own thread pools abort under concurrent callers and after a fork.
 
 import gc
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from hashlib import sha256
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numba
@@ -24,12 +27,38 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "con
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on its first call, with a disk cache if one can be written."""
+    # Numba names the cache's files after the function, and checks them against that
+    # function's own module only. An inlined helper or a named tuple can be anywhere.
+    function.__qualname__ += f"_{_source_digest()}"
     try:
         loop = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
     except RuntimeError:
         loop = numba.njit(nogil=True, **_OPTIONS)(function)
-    loop.compile = _collector_paused()(loop.compile)
+    loop.compile = partial(_compile, loop, loop.compile)
     return loop
+
+
+@cache
+def _source_digest() -> str:
+    """Return a name for the contents of every source file of the package."""
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:12]
+
+
+def _compile(loop: Any, compile_for: Callable[[Any], Any], signature: Any) -> Any:
+    with _collector_paused(), suppress(OSError):
+        compile_for(signature)
+        if loop.stats.cache_misses and loop.stats.cache_path:
+            _delete_outdated(Path(loop.stats.cache_path))
+    # The loop is kept before it is written, so a full disk costs only the cache.
+    return compile_for(signature)
+
+
+def _delete_outdated(folder: Path) -> None:
+    """Delete what other versions of the sources left in the cache."""
+    for path in folder.glob("*.nb[ic]"):
+        if _source_digest() not in path.name:
+            path.unlink()
 
 
 @contextmanager

@@ -164,11 +164,58 @@ def test_work_beyond_a_memory_cap_is_refused_with_advice():
         assert words in line
 
 
-def test_an_install_with_nowhere_to_cache(tmp_path):
+@pytest.fixture
+def package(tmp_path):
+    """Return a copy of the package, with nothing compiled."""
+    source, ignore = Path(skcluster.__file__).parent, shutil.ignore_patterns("__pyc*")
+    return shutil.copytree(source, tmp_path / "skcluster", ignore=ignore)
+
+
+HELPER = """
+from typing import NamedTuple
+from skcluster._compile import inner
+
+class {name}(NamedTuple):
+    value: int
+
+make = {name}
+scaled = inner(lambda value: {factor} * value)
+"""
+LOOP = """
+from skcluster._compile import compiled
+from skcluster.helper import scaled
+
+@compiled
+def loop(box):
+    return scaled(box.value)
+"""
+CALL = """
+from skcluster.helper import make
+from skcluster.loop import loop
+print(loop(make(1)), len(loop.stats.cache_hits))
+"""
+
+
+def test_a_change_to_another_file_compiles_afresh(package, tmp_path):
+    (package / "loop.py").write_text(LOOP)
+    printed = []
+    for name, factor in ("Old", 2), ("Old", 2), ("Renamed", 30):
+        (package / "helper.py").write_text(HELPER.format(name=name, factor=factor))
+        printed += run(CALL, path=str(tmp_path), NUMBA_CACHE_DIR=str(tmp_path / "c"))
+    assert printed == ["2 0", "2 1", "30 0"]
+    assert len(list(tmp_path.rglob("*.nbi"))) == 1
+
+
+@posix_only
+def test_a_cache_that_cannot_be_written_costs_only_time(package, tmp_path):
+    (package / "loop.py").write_text(LOOP)
+    (package / "helper.py").write_text(HELPER.format(name="Box", factor=2))
+    full = "import skcluster, resource as r; r.setrlimit(r.RLIMIT_FSIZE, (9, 9))"
+    assert run(full + CALL, path=str(tmp_path)) == ["2 0"]
+
+
+def test_an_install_with_nowhere_to_cache(package, tmp_path):
     # Files in place of the cache directories stop even a superuser from writing there.
-    package = tmp_path / "skcluster"
-    source = Path(skcluster.__file__).parent
-    shutil.copytree(source, package, ignore=shutil.ignore_patterns("__pycache__"))
     for module in package.rglob("__init__.py"):
         module.with_name("__pycache__").touch()
     nowhere = str(package / "__pycache__")
