@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from skcluster._typing import Array, Data
+from skcluster._runtime.types import Array, Data
 
 __all__ = ["NoSplit"]
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skcluster._rows import origin_of, squared_norms, stack
-from skcluster._typing import Array, Matrix
+from skcluster._data.rows import origin_of, squared_norms, stack
+from skcluster._runtime.types import Array, Matrix
 
 #: Clusters count as separate once their means are this many summed deviations apart.
 #: The halves of a Gaussian are 1.32 apart, and those of a uniform bar 1.73.

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from skcluster._parallel import Workers
-from skcluster._rows import distinct_rows
+from skcluster._data.rows import distinct_rows
+from skcluster._runtime.types import Array, Matrix
+from skcluster._runtime.workers import Workers
 from skcluster._scoring.blobs import Blobs, clearances, describe
 from skcluster._scoring.sample import draw, sample_size
 from skcluster._scoring.valleys import crossings
-from skcluster._typing import Array, Matrix
 
 #: A valley counts once its depth passes this: chance gaps in a thin curve reach it.
 _DEEP = 1.7

@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from skcluster._parallel import Workers
-from skcluster._rows import distinct_rows, squared_norms, stack, take_rows
+from skcluster._data.rows import distinct_rows, squared_norms, stack, take_rows
+from skcluster._data.sphere import unit_rows
+from skcluster._data.validation import dense
+from skcluster._runtime.types import Array, Matrix
+from skcluster._runtime.workers import Workers
 from skcluster._scoring.blobs import (
     Blobs,
     clearances,
@@ -18,9 +21,6 @@ from skcluster._scoring.blobs import (
 from skcluster._scoring.criterion import judge
 from skcluster._scoring.profiles import coordinate_map
 from skcluster._scoring.sample import draw, sample_size
-from skcluster._spaces.sphere import unit_rows
-from skcluster._typing import Array, Matrix
-from skcluster._validation import dense
 
 #: Numbers that a model may keep from its training rows: graph detail against its size.
 _KEPT_VALUES = 48_000

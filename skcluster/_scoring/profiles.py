@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skcluster._typing import Array
+from skcluster._runtime.types import Array
 
 #: Directions with less than this share of the first one's variance are rounding noise.
 _NOISE = 1e-6

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skcluster._typing import Array
+from skcluster._runtime.types import Array
 
 #: Rows judged, at most: smaller clusters and thinner gaps seen, against time.
 _MOST_ROWS = 2000

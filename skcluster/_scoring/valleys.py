@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from skcluster._neighbor_search import nearest_rows
-from skcluster._parallel import Workers
+from skcluster._neighbors.exact import nearest_rows
+from skcluster._runtime.types import Array, Matrix
+from skcluster._runtime.workers import Workers
 from skcluster._scoring.blobs import describe
-from skcluster._typing import Array, Matrix
 
 #: Edges from each row. More steady the count; fewer see narrower gaps.
 _NEIGHBORS = 16

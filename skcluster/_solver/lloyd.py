@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from skcluster._progress import progress
+from skcluster._runtime.progress import progress
 from skcluster._solver.protocol import MeansPartition, Partition
 
 Settled = TypeVar("Settled", bound=MeansPartition)

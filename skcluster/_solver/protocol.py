@@ -4,9 +4,9 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from skcluster._parallel import Workers
-from skcluster._spaces.sketch import Sketch
-from skcluster._typing import Array
+from skcluster._euclidean.sketch import Sketch
+from skcluster._runtime.types import Array
+from skcluster._runtime.workers import Workers
 
 #: k centres, in whatever form their space keeps them. Never changed in place.
 Centers: TypeAlias = Any

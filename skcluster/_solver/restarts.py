@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib import Parallel, delayed
 
-from skcluster._parallel import WORTH_A_THREAD
+from skcluster._data.ties import coarse
+from skcluster._runtime.workers import WORTH_A_THREAD
 from skcluster._solver.lloyd import Run, StopRule, lloyd
 from skcluster._solver.protocol import Centers, Space
-from skcluster._solver.refine import refined
+from skcluster._solver.search.policy import refined
 from skcluster._solver.seeding import seed
-from skcluster._ties import coarse
 
 
 class Plan(NamedTuple):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from skcluster._progress import progress
-from skcluster._sampling import draw
+from skcluster._data.sampling import draw
+from skcluster._data.ties import coarse
+from skcluster._runtime.progress import progress
+from skcluster._runtime.types import Array
 from skcluster._solver.protocol import Centers, Space
-from skcluster._ties import coarse
-from skcluster._typing import Array
 
 
 def random_rows(space: Space, n_clusters: int, rng: np.random.Generator) -> Array:

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcluster._kernels.gram import (
+from skcluster._data.rows import distinct_rows
+from skcluster._data.validation import check_parameter, check_rows, encode_labels
+from skcluster._kernel.combinations import indicator
+from skcluster._kernel.functions import check_kernel, is_row_function, make_kernel
+from skcluster._kernel.gram import (
     ComputedGram,
     DistanceGram,
     Gram,
     StoredGram,
     check_precomputed,
 )
-from skcluster._kernels.neighbors import fit_neighbor_map
-from skcluster._kernels.pairwise import check_kernel, is_row_function, make_kernel
-from skcluster._kernels.terms import indicator
-from skcluster._memory import require_memory
-from skcluster._parallel import Workers
-from skcluster._rows import distinct_rows
-from skcluster._typing import Array, Data, Matrix
-from skcluster._validation import check_parameter, check_rows, encode_labels
+from skcluster._kernel.graph.features import fit_neighbor_map
+from skcluster._runtime.memory import require_memory
+from skcluster._runtime.types import Array, Data, Matrix
+from skcluster._runtime.workers import Workers
 
 #: Distances that differ by less than this share of the largest are equal.
 _EQUAL = 1e-12

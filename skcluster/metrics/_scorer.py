@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from skcluster._pipelines import steps_of
-from skcluster._typing import Data
-from skcluster._validation import check_parameter
+from skcluster._data.validation import check_parameter
+from skcluster._estimators.pipelines import steps_of
+from skcluster._runtime.types import Data
 
 
 def make_cluster_scorer(

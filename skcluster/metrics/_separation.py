@@ -2,10 +2,10 @@
 
 from numpy.typing import ArrayLike
 
-from skcluster._parallel import Workers
+from skcluster._data.validation import check_rows, encode_labels
+from skcluster._runtime.types import Data
+from skcluster._runtime.workers import Workers
 from skcluster._scoring import score_labels
-from skcluster._typing import Data
-from skcluster._validation import check_rows, encode_labels
 
 
 def separation_score(X: Data, labels: ArrayLike) -> float:

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 
-from skcluster._kernels.pairwise import is_row_function
-from skcluster._typing import Array, Data
+from skcluster._kernel.functions import is_row_function
+from skcluster._runtime.types import Array, Data
 from skcluster.plot._models import has_kernel, unwrap
 from skcluster.plot._regions import label_grid
 from skcluster.plot._sample import Sample, draw_sample

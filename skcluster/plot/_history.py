@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.patheffects import withStroke
 from sklearn.base import BaseEstimator
 
-from skcluster._typing import Array, Data
+from skcluster._runtime.types import Array, Data
 from skcluster.plot._models import unwrap
 from skcluster.plot._sample import Sample, draw_sample
 from skcluster.plot._style import INK, draw_rows, palette, whole_ticks

@@ -6,9 +6,9 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from skcluster._kernel_kmeans import KernelKMeans
-from skcluster._lloyd_kmeans import LloydKMeans
-from skcluster._pipelines import steps_of
+from skcluster._estimators.kernel_kmeans import KernelKMeans
+from skcluster._estimators.lloyd_kmeans import LloydKMeans
+from skcluster._estimators.pipelines import steps_of
 
 
 def unwrap(model: BaseEstimator) -> tuple[list[Any], Any]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.ndimage import maximum_filter, minimum_filter
 
-from skcluster._typing import Array
+from skcluster._runtime.types import Array
 
 
 def label_grid(

@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
-from skcluster._typing import Array, Data, Matrix
-from skcluster._validation import check_parameter, check_rows, dense
+from skcluster._data.validation import check_parameter, check_rows, dense
+from skcluster._runtime.types import Array, Data, Matrix
 from skcluster.plot._models import for_arrays, has_kernel, unwrap
 
 

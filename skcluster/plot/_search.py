@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from skcluster._pipelines import is_search
-from skcluster._typing import Array
+from skcluster._estimators.pipelines import is_search
+from skcluster._runtime.types import Array
 from skcluster.plot._style import INK, LITERAL, axes_or_new, palette, whole_ticks
 
 #: Settings that get a colour and a legend entry; the lower-scoring rest are grey.

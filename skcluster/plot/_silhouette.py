@@ -5,10 +5,10 @@ from matplotlib.axes import Axes
 from sklearn.base import BaseEstimator
 from sklearn.metrics import silhouette_samples
 
-from skcluster._kernels.neighbors import neighbor_features
-from skcluster._lloyd_kmeans import LloydKMeans
-from skcluster._parallel import Workers
-from skcluster._typing import Array, Data
+from skcluster._estimators.lloyd_kmeans import LloydKMeans
+from skcluster._kernel.graph.features import neighbor_features
+from skcluster._runtime.types import Array, Data
+from skcluster._runtime.workers import Workers
 from skcluster.metrics import kernel_silhouette_samples
 from skcluster.plot._models import has_kernel, is_cosine
 from skcluster.plot._sample import Sample, draw_sample

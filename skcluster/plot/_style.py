@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import hsv_to_rgb
 from matplotlib.ticker import MaxNLocator
 
-from skcluster._typing import Array
+from skcluster._runtime.types import Array
 from skcluster.plot._views import View
 
 #: For text that came from the user, in which "$" and "_" are only characters.

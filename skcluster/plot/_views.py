@@ -14,8 +14,8 @@ from sklearn.preprocessing import (
     normalize,
 )
 
-from skcluster._typing import Array
-from skcluster._validation import dense
+from skcluster._data.validation import dense
+from skcluster._runtime.types import Array
 from skcluster.plot._models import has_kernel, is_cosine
 from skcluster.plot._sample import Sample
 

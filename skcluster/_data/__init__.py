@@ -1,0 +1,1 @@
+"""Validation, distinct rows and sampling; rows in memory or in Dask blocks."""

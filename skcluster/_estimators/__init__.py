@@ -1,0 +1,1 @@
+"""Parameters, docstrings and attributes; the stored format and its migrations."""

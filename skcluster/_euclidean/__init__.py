@@ -1,0 +1,1 @@
+"""Rows under Euclidean distance: the space, its bounds, and the fitted centres."""

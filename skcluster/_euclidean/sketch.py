@@ -1,0 +1,126 @@
+"""Cheaper stand-ins for a set of rows: fewer of them, or fewer columns."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skcluster._data.sampling import draw, draw_evenly
+from skcluster._euclidean.axes import leading_axes
+from skcluster._euclidean.distances import own_distances
+from skcluster._euclidean.nearest import nearest_labels
+from skcluster._euclidean.points import Points
+from skcluster._runtime.types import Array
+from skcluster._runtime.workers import tiles
+
+#: The rows of a sample: a base, and more for each cluster. More find a better start.
+_SAMPLE_BASE, _SAMPLE_PER_CLUSTER = 8000, 100
+#: Rows per cluster that the cells of a sample are chosen from.
+_PILOT_PER_CLUSTER = 32
+#: Rows that the axes are taken from: a base, and more per axis.
+_AXES_BASE, _AXES_PER_AXIS = 2048, 16
+#: Rows per task of a projection.
+_TILE = 512
+
+
+class Sketch(NamedTuple):
+    """A Euclidean space whose good clusterings are good in another space too."""
+
+    space: Any
+    #: If so, labels carry over between the two spaces; if not, centres do.
+    has_same_rows: bool
+    n_searches: int = 1
+
+
+def sample_size(n_clusters: int) -> int:
+    """Return how many rows are enough to search for `n_clusters` centres."""
+    return _SAMPLE_BASE + _SAMPLE_PER_CLUSTER * n_clusters
+
+
+def sample_rows(
+    points: Points, weights: Array, size: int, n_clusters: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Return at most `size` rows, and weights with which they stand for all.
+
+    The rows are cut into cells. Rows that are far from their cell's centre, or in a
+    light cell, are more likely to be drawn, so a small, far cluster is not lost.
+    """
+    if points.n_rows <= size:
+        return np.arange(points.n_rows), weights
+    centers = _cell_centers(points, weights, n_clusters, rng)
+    cells = nearest_labels(points, centers)
+    errors = weights * own_distances(points.X, centers, cells, points.workers)
+    cell_weights = np.bincount(cells, weights)
+    in_cell = 1 / (len(centers) * np.where(cell_weights, cell_weights, 1))
+    chances = weights * (1 / weights.sum() + in_cell / 2).take(cells)
+    if errors.any():
+        chances += errors / errors.sum()
+    # Going cell by cell gives each its fair share, which lowers the noise.
+    order = np.argsort(cells.astype(np.min_scalar_type(len(centers))), kind="stable")
+    drawn, probabilities = draw_evenly(chances[order], size, rng)
+    return order[drawn], weights[order[drawn]] / probabilities
+
+
+def _cell_centers(
+    points: Points, weights: Array, n_clusters: int, rng: np.random.Generator
+) -> Array:
+    """Return rows that cover the bulk of the data, drawn by distance in rounds."""
+    rows = draw_evenly(weights, _PILOT_PER_CLUSTER * n_clusters, rng)[0]
+    pilot = Points(points.X[rows], points.workers)
+    centers, chances = np.empty((0, points.n_features)), np.ones(len(rows))
+    for _ in range(3):
+        if chances.any():
+            drawn = np.unique(draw(chances, 1 + n_clusters // 2, rng))
+            centers = np.vstack([centers, pilot.take(drawn)])
+            cells = nearest_labels(pilot, centers)
+            chances = own_distances(pilot.X, centers, cells, pilot.workers)
+    return centers
+
+
+def project_rows(
+    points: Points, weights: Array, n_axes: int, center: bool, rng: np.random.Generator
+) -> Array:
+    """Return the rows' coordinates on about their first `n_axes` principal axes.
+
+    k centres span k - 1 axes, and little but noise lies beyond the leading ones.
+    """
+    size = _AXES_BASE + _AXES_PER_AXIS * n_axes
+    rows, chances = np.arange(points.n_rows), np.ones(points.n_rows)
+    if points.n_rows > size:
+        importance = weights / weights.sum()
+        rows, chances = draw_evenly(importance, size, rng)
+    shares = weights[rows] / chances
+    shares /= shares.sum()
+    unit = points.reach or 1.0  # keeps the products within range
+
+    def shifted(rows: Array | slice) -> Any:
+        X = points.X[rows].astype(np.float64)
+        return (X - points.origin if center and points.is_dense else X) / unit
+
+    parts = [
+        (shifted(rows[tile]), shares[tile]) for tile in tiles(len(rows), 2 * _TILE)
+    ]
+    mean = center * sum(share @ X for X, share in parts)
+
+    def spread(part: tuple[Any, Array], coordinates: Array) -> Array:
+        X, share = part
+        weighted = share[:, None] * coordinates
+        return X.T @ weighted - np.outer(mean, weighted.sum(axis=0))
+
+    def covariance_times(axes: Array) -> Array:
+        terms = points.workers.map(
+            lambda part: spread(part, part[0] @ axes - mean @ axes), parts
+        )
+        return np.sum(terms, axis=0)
+
+    # Mixing rows, not columns, gives the same span however the columns are rotated.
+    mixes = [rng.standard_normal((len(share), n_axes)) for _, share in parts]
+    axes = leading_axes(
+        covariance_times, np.sum(list(map(spread, parts, mixes)), axis=0)
+    )
+    out = np.zeros((points.n_rows, max(axes.shape[1], 1)))
+
+    def fill(tile: slice) -> None:
+        out[tile, : axes.shape[1]] = (shifted(tile) @ axes - mean @ axes) * unit
+
+    points.workers.map(fill, tiles(points.n_rows, _TILE))
+    return out

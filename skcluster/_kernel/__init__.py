@@ -1,0 +1,1 @@
+"""Kernel functions and their tiles, and three ways to cluster under one."""

@@ -1,0 +1,1 @@
+"""``kernel="nearest_neighbors"``: diffusion on a neighbour graph."""

@@ -1,0 +1,1 @@
+"""The low-rank kernel: centres are spanned by a few landmarks."""

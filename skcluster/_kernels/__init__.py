@@ -1,1 +1,0 @@
-"""Kernel values, and feature maps that stand in for them."""

@@ -1,0 +1,1 @@
+"""Nearest neighbours, for the graph kernel and for `score`."""

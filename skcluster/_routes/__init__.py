@@ -1,1 +1,0 @@
-"""The ways from a kernel to a space, and from a partition back to a stored model."""

@@ -1,0 +1,1 @@
+"""Compilation, vector registers, threads, progress bars and memory."""

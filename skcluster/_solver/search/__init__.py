@@ -1,0 +1,1 @@
+"""The search for a better start. `policy` says what to try, and for how long."""

@@ -1,0 +1,125 @@
+"""Breathing k-means (Fritzke): add centres where the error is high, drop the idlest.
+
+Lloyd's loop cannot carry a centre across the data from where it is spare to where it
+is needed. A breath does: it runs the loop with a few centres too many, removes those
+that are missed least, and runs it again.
+"""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from skcluster._data.sampling import draw
+from skcluster._data.ties import coarse, descending
+from skcluster._runtime.progress import progress
+from skcluster._runtime.types import Array
+from skcluster._solver.lloyd import settle
+from skcluster._solver.protocol import VectorPartition, VectorSpace
+
+#: A breath fails if it gains less than this share of the inertia.
+_GAIN = 1e-4
+#: The most iterations with the extra centres: more judge them better, and cost time.
+_ITERATIONS_IN = 20
+#: A centre that splits a cluster starts this share of the way out to one of its rows.
+_NUDGE = 0.1
+
+
+def breathe(
+    space: VectorSpace,
+    start: VectorPartition,
+    depths: Sequence[int],
+    rng: np.random.Generator,
+) -> VectorPartition:
+    """Return the best partition found from `start`.
+
+    A breath adds as many centres as the current entry of `depths`. Each breath that
+    fails moves one entry on, and the search ends with the last.
+    """
+    k, n_failed = len(start.centers), 0
+    best = current = settle(start)
+
+    def lowest() -> float:
+        return best.inertia()
+
+    for add in progress(
+        cycle([_splits, _strays]), "search", space.workers.verbose, lowest
+    ):
+        errors = served_errors(space, current)
+        if n_failed >= len(depths) or k == 1 or not errors.any():
+            break
+        added = add(space, current, errors, min(depths[n_failed], k), rng)
+        grown = space.partition(np.concatenate([current.centers, added]))
+        kept = _without_idlest(space, settle(grown, max_iter=_ITERATIONS_IN), k)
+        current = settle(space.partition(kept))
+        inertia, record = coarse([current.inertia(), best.inertia()])
+        # Coming back to the very same optimum is a stronger sign than doing worse.
+        n_failed += (inertia > record * (1 - _GAIN)) * (1 + (inertia == record))
+        if inertia < record:
+            best = current
+    return best
+
+
+def served_errors(space: VectorSpace, partition: VectorPartition) -> Array:
+    """Return what each row adds to the inertia, rounding errors aside."""
+    distances = partition.distances()
+    return space.weights * distances * (distances > partition.resolution)
+
+
+def losses(space: VectorSpace, partition: VectorPartition) -> Array:
+    """Return how much the inertia would rise without each centre."""
+    extra = space.weights * (partition.second_distances() - partition.distances())
+    return np.bincount(partition.labels, extra, len(partition.centers))
+
+
+def _splits(
+    space: VectorSpace,
+    partition: VectorPartition,
+    errors: Array,
+    count: int,
+    rng: np.random.Generator,
+) -> Array:
+    """Return centres beside those with the most error, to even out the clusters."""
+    centers, labels = partition.centers, partition.labels
+    is_split = np.zeros(len(centers))
+    is_split[descending(np.bincount(labels, errors, len(centers)))[:count]] = 1
+    rows = draw(errors * is_split.take(labels), 4 * count, rng)
+    clusters, first = np.unique(labels[rows], return_index=True)
+    return centers[clusters] + _NUDGE * (
+        space.centers_at(rows[first]) - centers[clusters]
+    )
+
+
+def _strays(
+    space: VectorSpace,
+    partition: VectorPartition,
+    errors: Array,
+    count: int,
+    rng: np.random.Generator,
+) -> Array:
+    """Return centres on ill-served rows. They find small and overlapping clusters."""
+    distances = partition.distances()
+    remote = draw(errors * (distances / distances.max()), count // 3, rng)
+    rows = np.append(remote, draw(errors, count - len(remote), rng))
+    return space.centers_at(np.unique(rows))
+
+
+def _without_idlest(
+    space: VectorSpace, partition: VectorPartition, n_clusters: int
+) -> Array:
+    """Return the `n_clusters` centres that would be missed most."""
+    centers = partition.centers
+    dropped: list[int] = []
+    spared: set[int] = set()
+    for cluster in descending(-losses(space, partition)).tolist():
+        if cluster in spared:
+            continue
+        dropped.append(cluster)
+        if len(centers) - len(dropped) == n_clusters:
+            break
+        # A centre is idle only while the neighbour that would take its rows stays.
+        gaps = cdist(centers[cluster, None], centers, "sqeuclidean")[0]
+        gaps[cluster] = np.inf
+        spared.add(int(coarse(gaps).argmin()))
+    return np.delete(centers, dropped, axis=0)

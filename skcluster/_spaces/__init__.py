@@ -1,1 +1,0 @@
-"""The spaces that the solver runs in. Each owns its rows, bounds and arithmetic."""

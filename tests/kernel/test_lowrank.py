@@ -1,0 +1,91 @@
+"""Landmarks, and the choice between them and the exact kernel."""
+
+import pickle
+
+import numpy as np
+import pytest
+from cases import assert_consistent, blobs, cloud
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import kernel_objective
+from sklearn.datasets import make_circles
+from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
+
+from skcluster import KernelKMeans
+from skcluster._estimators import kernel_kmeans
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "poly", "linear"])
+@pytest.mark.parametrize("start", ["rows", "points", "labels"])
+def test_with_every_row_a_landmark_it_equals_the_exact_fit(start, kernel):
+    X = cloud(200)
+    init = {"rows": X[:4], "points": cloud(4, seed=1) / 2, "labels": np.arange(200) % 4}
+    shared = {"kernel": kernel, "init": init[start], "tol": 0, "keep_history": True}
+    exact = KernelKMeans(4, algorithm="exact", **shared).fit(X)
+    lowrank = KernelKMeans(4, algorithm="lowrank", n_landmarks=10**6, **shared).fit(X)
+    assert (exact.algorithm_, lowrank.algorithm_) == ("exact", "lowrank")
+    for ours, theirs in zip(lowrank.history_, exact.history_, strict=True):
+        assert_array_equal(ours.labels, theirs.labels)
+        assert ours.inertia == pytest.approx(theirs.inertia)
+    assert lowrank.inertia_ == pytest.approx(exact.inertia_)
+    assert_allclose(lowrank.transform(X), exact.transform(X), rtol=1e-5)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "poly"])
+@pytest.mark.parametrize("n_landmarks", [4, 15, 60, "auto"])
+def test_inertia_is_never_under_the_exact_objective(n_landmarks, kernel):
+    X, weights = cloud(400, 5), np.random.default_rng(0).uniform(0.1, 2, 400)
+    model = KernelKMeans(
+        4, kernel=kernel, algorithm="lowrank", n_landmarks=n_landmarks, random_state=0
+    )
+    labels = model.fit_predict(X, sample_weight=weights)
+    K = pairwise_kernels(X, metric=kernel, gamma=model.gamma_)
+    assert model.inertia_ >= kernel_objective(K, labels, weights) * (1 - 1e-9)
+    assert_consistent(model, X, weights)
+
+
+def test_large_rings_are_separated_by_a_model_that_keeps_only_landmarks():
+    X, rings = make_circles(100_000, factor=0.3, noise=0.05, random_state=0)
+    model = KernelKMeans(2, gamma=5, random_state=0).fit(X)
+    assert model.algorithm_ == "lowrank"
+    assert adjusted_rand_score(rings, model.labels_) > 0.999
+    assert_consistent(model, X)
+    del model.labels_
+    assert len(pickle.dumps(model)) < 20_000
+
+
+def test_auto_is_exact_up_to_twenty_thousand_rows():
+    X, _ = blobs(20_001, 3)
+    model = KernelKMeans(3, kernel="linear", random_state=0)
+    assert model.fit(X[:-1]).algorithm_ == "exact"
+    assert model.fit(X).algorithm_ == "lowrank"
+
+
+def test_auto_goes_exact_or_warns_when_the_kernel_is_far_from_low_rank(monkeypatch):
+    X = cloud(4000, 6)
+    monkeypatch.setattr(kernel_kmeans, "_EXACT_ROWS", 1000)
+    assert KernelKMeans(3, random_state=0).fit(X).algorithm_ == "lowrank"
+    narrow = KernelKMeans(3, gamma=3, n_landmarks="auto", random_state=0)
+    assert narrow.fit(X).algorithm_ == "exact"
+    monkeypatch.setattr(kernel_kmeans, "_AFFORDABLE_ROWS", 2000)
+    with pytest.warns(UserWarning, match="far from low rank.*gamma"):
+        assert narrow.fit(X).algorithm_ == "lowrank"
+
+
+def test_rows_that_nearly_coincide_make_sound_landmarks():
+    X = np.repeat(cloud(12), 20, axis=0) + cloud(240, seed=1) * 1e-9
+    model = KernelKMeans(3, algorithm="lowrank", n_landmarks=200, random_state=0).fit(X)
+    exact = kernel_objective(rbf_kernel(X, gamma=model.gamma_), model.labels_)
+    assert model.inertia_ == pytest.approx(exact)
+    assert_consistent(model, X)
+
+
+def test_an_indefinite_kernel_gives_a_sound_model_or_a_clear_error():
+    X, y = blobs(300)
+    model = KernelKMeans(3, kernel="sigmoid", algorithm="lowrank", random_state=0).fit(
+        X
+    )
+    assert adjusted_rand_score(y, model.labels_) == 1
+    assert_array_equal(model.labels_, model.predict(X))
+    with pytest.raises(ValueError, match="positive definite"):
+        model.set_params(gamma=-0.01, coef0=0).fit(X)
