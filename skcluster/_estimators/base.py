@@ -277,7 +277,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         start: str | Centers,
         seeds: Array,
         record: Callable[[Any], Any],
-        tol_factor: float = 1,
+        tol: float,
     ) -> Run:
         """Run the solver, and set `n_iter_` and `history_`."""
         plan = Plan(
@@ -285,7 +285,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
             start,
             self._refines,
             seeds.tolist(),
-            StopRule(int(self.max_iter), self.tol * tol_factor),
+            StopRule(int(self.max_iter), tol),
             record if self.keep_history else None,
         )
         run = solve(space, plan)

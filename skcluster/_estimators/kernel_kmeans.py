@@ -265,7 +265,7 @@ class KernelKMeans(BaseKMeans):
             )
             return Bunch(labels=labels, inertia=route.inertia(partition))
 
-        run = self._solve(route.space, start, seeds, describe, route.tol_factor)
+        run = self._solve(route.space, start, seeds, describe, self.tol)
         model = route.model(run.partition)
         labels, self.inertia_, nearest = route.outcome(run.partition, model)
         self._model, self.algorithm_ = model._asdict(), route.algorithm
@@ -319,7 +319,7 @@ class KernelKMeans(BaseKMeans):
             labels = apply_lazily(model.labels, blocks.X)
             return Bunch(labels=labels, inertia=survey(blocks, model, k)[0])
 
-        run = self._solve(space, start, seeds, describe, features.width)
+        run = self._solve(space, start, seeds, describe, self.tol)
         model = features.model(run.partition.centers)
         self._model, self.algorithm_ = model._asdict(), "lowrank"
         self._adopt_blocks(blocks, model)

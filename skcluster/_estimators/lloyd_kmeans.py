@@ -166,7 +166,7 @@ default="random"
             )
 
         space = EuclideanSpace(rows.X, rows.weights, workers, on_sphere=self._is_cosine)
-        run = self._solve(space, start, self._seeds(), describe)
+        run = self._solve(space, start, self._seeds(), describe, self.tol / X.shape[1])
         final = describe(run.partition)
         self.cluster_centers_ = final.centers
         self.labels_ = final.labels
@@ -191,7 +191,9 @@ default="random"
                 inertia=survey(blocks, model, k)[0],
             )
 
-        run = self._solve(BlockSpace(seen, sample), start, seeds, describe)
+        run = self._solve(
+            BlockSpace(seen, sample), start, seeds, describe, self.tol / blocks.shape[1]
+        )
         model = Centroids(run.partition.centers, on_sphere)
         self.cluster_centers_ = model.centers.astype(blocks.dtype)
         self._adopt_blocks(blocks, model)

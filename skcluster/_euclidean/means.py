@@ -63,10 +63,10 @@ def unexplained(totals: Array, variance: float) -> float:
 
 
 def variance(totals: Array) -> float:
-    """Return the mean variance per feature of all the rows in `totals`."""
+    """Return the total variance of all the rows in `totals`."""
     overall = totals.sum(axis=0)
     mean = overall[:SIZE] / overall[WEIGHT]
-    return max(overall[SQUARES] / overall[WEIGHT] - mean @ mean, 0.0) / len(mean)
+    return max(overall[SQUARES] / overall[WEIGHT] - mean @ mean, 0.0)
 
 
 @compiled

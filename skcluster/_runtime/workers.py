@@ -33,8 +33,6 @@ class Workers:
 
     Attributes
     ----------
-    count : int
-        The threads that `map` may use.
     verbose : bool
         Whether long phases of this call show progress.
     """
@@ -42,13 +40,18 @@ class Workers:
     def __init__(self, n_jobs: int | None = None, verbose: int = 0) -> None:
         self._n_jobs = n_jobs
         self._closed = False
-        self.count = 1
+        self._n_threads, self._this_thread = 1, threading.local()
         self.verbose = bool(verbose)
+
+    @property
+    def count(self) -> int:
+        """The threads that `map` may use: one within a task, as the rest are busy."""
+        return 1 if getattr(self._this_thread, "has_task", False) else self._n_threads
 
     def __enter__(self) -> Self:
         asked = None if self._n_jobs is None else effective_n_jobs(self._n_jobs)
         allowed = serial_blas.hold()
-        self.count = asked or allowed
+        self._n_threads = asked or allowed
         self._pool = ThreadPoolExecutor(
             max(self.count - 1, 1), initializer=limit_this_thread
         )
@@ -75,6 +78,7 @@ class Workers:
         lock = threading.Lock()
 
         def work() -> None:
+            had_task, self._this_thread.has_task = self.count == 1, True
             try:
                 while not self._closed:
                     with lock:
@@ -87,6 +91,8 @@ class Workers:
                 with lock:
                     waiting.clear()
                 raise
+            finally:
+                self._this_thread.has_task = had_task
 
         n_helpers = min(self.count, len(tasks)) - 1
         helpers = [self._pool.submit(work) for _ in range(n_helpers)]

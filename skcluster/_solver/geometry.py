@@ -21,8 +21,6 @@ class Route(ABC):
 
     space: Any
     algorithm = "exact"
-    #: Turns `tol` into a share of what the space calls its variance.
-    tol_factor = 1
 
     #: Returns centres at the images of points. A precomputed kernel has no points.
     centers_at_points: Callable[[Array], Centers]

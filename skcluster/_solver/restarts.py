@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from skcluster._data.ties import coarse
-from skcluster._runtime.workers import WORTH_A_THREAD
+from skcluster._runtime.workers import WORTH_A_THREAD, tiles
 from skcluster._solver.lloyd import Run, StopRule, lloyd
 from skcluster._solver.protocol import Centers, Space
 from skcluster._solver.search.policy import refined
@@ -31,22 +30,22 @@ def solve(space: Space, plan: Plan) -> Run:
     if len(plan.seeds) == 1 or len(space.weights) <= plan.n_clusters:
         return _run(space, plan, plan.seeds[0])
     workers = space.workers
-    n_threads = workers.count
     side_by_side = (
-        len(plan.seeds) >= n_threads
+        len(plan.seeds) >= workers.count
         and WORTH_A_THREAD < space.pass_cost(plan.n_clusters) < np.inf
         and not workers.verbose
     )
-    restarts = Parallel(
-        n_threads if side_by_side else 1, backend="threading", return_as="generator"
-    )
-    if side_by_side:
-        workers.count = 1  # the restarts take the threads
-    try:
-        runs = restarts(delayed(_run)(space, plan, each) for each in plan.seeds)
-        return min(runs, key=lambda run: float(coarse(run.partition.inertia())))
-    finally:
-        workers.count = n_threads
+
+    def best_of(share: slice) -> Run:
+        return min((_run(space, plan, each) for each in plan.seeds[share]), key=_rank)
+
+    n_shares = workers.count if side_by_side else 1
+    shares = tiles(len(plan.seeds), -(-len(plan.seeds) // n_shares))
+    return min(workers.map(best_of, shares), key=_rank)
+
+
+def _rank(run: Run) -> float:
+    return float(coarse(run.partition.inertia()))
 
 
 def _run(space: Space, plan: Plan, run_seed: int) -> Run:

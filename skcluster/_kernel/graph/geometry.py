@@ -50,7 +50,6 @@ class GraphRoute(Route):
             rows.X, rows.weights, n_clusters, n_neighbors, workers
         )
         self.space = EuclideanSpace(features, rows.weights, workers, is_derived=True)
-        self.tol_factor = features.shape[1]
 
     def centers_at_points(self, points: Array) -> Array:
         return neighbor_features(self._graph, points, self.space.workers)

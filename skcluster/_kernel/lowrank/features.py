@@ -198,7 +198,6 @@ class LowRankRoute(Route):
         )
         X = features.features(rows.X, workers)
         self.space = EuclideanSpace(X, rows.weights, workers, is_derived=True)
-        self.tol_factor = features.width
 
     def centers_at_points(self, points: Array) -> Array:
         return self._map.centers_at_points(points, self._workers)
