@@ -14,9 +14,6 @@ from skcluster._runtime.compile import Rows, as_rows, compiled, entry, span
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
 
-#: Rows whose median is the origin. A median ignores outliers; a few rows are enough.
-_ORIGIN_SAMPLE = 15
-
 
 class DistinctRows(NamedTuple):
     """Rows that stand for the input's."""
@@ -61,14 +58,6 @@ def weighted_rows(X: Matrix, weights: Array) -> DistinctRows:
     target = np.where(weights > 0, np.cumsum(weights > 0) - 1, -1)
     kept = X if len(source) == len(weights) else X[source]
     return DistinctRows(kept, weights[source], source, target)
-
-
-def origin_of(X: Matrix) -> Array:
-    """Return a point amid dense rows. Sparse rows keep zero, to stay sparse."""
-    if not isinstance(X, np.ndarray):
-        return np.zeros(X.shape[1])
-    sample = np.sort(X[:: -(-len(X) // _ORIGIN_SAMPLE)], axis=0)
-    return sample[len(sample) // 2].astype(np.float64)
 
 
 def squared_norms(X: Matrix) -> Array:

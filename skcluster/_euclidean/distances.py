@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from skcluster._data.rows import origin_of, squared_norms
+from skcluster._data.origin import origin_of
+from skcluster._data.rows import squared_norms
 from skcluster._data.validation import check_reach
 from skcluster._runtime.compile import Rows, as_rows, by_layout, compiled, entry, span
 from skcluster._runtime.types import Array, Matrix

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skcluster._data.rows import origin_of
+from skcluster._data.origin import origin_of
 from skcluster._data.validation import check_reach, dense
 from skcluster._runtime.compile import (
     Rows,
@@ -60,7 +60,7 @@ class Points:
         self.is_dense = isinstance(X, np.ndarray)
         #: Stored entries in the average row.
         self.width = X.size / self.n_rows
-        self.origin = origin_of(X) if origin is None else origin
+        self.origin = origin_of(X) * self.is_dense if origin is None else origin
         least_features, least_values = _SHORT_FROM
         is_large = self.n_features >= least_features and X.size >= least_values
         self.kind = np.int16 if self.is_dense and is_large else np.float32

@@ -12,7 +12,8 @@ from sklearn import clone, config_context
 from sklearn.gaussian_process.kernels import Kernel as ProcessKernel
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from skcluster._data.rows import origin_of, squared_norms
+from skcluster._data.origin import origin_of
+from skcluster._data.rows import squared_norms
 from skcluster._data.validation import check_parameter, dense
 from skcluster._kernel.gamma import Moments, moments_of, scaled_gamma
 from skcluster._runtime.types import Array, Matrix

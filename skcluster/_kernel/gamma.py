@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skcluster._data.rows import origin_of
+from skcluster._data.origin import origin_of
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import tiles
 

@@ -12,7 +12,8 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from skcluster._data.rows import origin_of, squared_norms
+from skcluster._data.origin import origin_of
+from skcluster._data.rows import squared_norms
 from skcluster._data.ties import coarse
 from skcluster._data.validation import check_reach, dense
 from skcluster._runtime.compile import compiled

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skcluster._data.rows import origin_of, squared_norms, stack
+from skcluster._data.origin import origin_of, shifted
+from skcluster._data.rows import squared_norms, stack
 from skcluster._runtime.types import Array, Matrix
 
 #: Clusters count as separate once their means are this many summed deviations apart.
@@ -31,7 +32,7 @@ def describe(X: Matrix, counts: Array, labels: Array) -> Blobs:
     labels = present.searchsorted(labels)
     sizes, averaging = _averaging(counts, labels)
     origin = origin_of(X)
-    X = X - origin if isinstance(X, np.ndarray) else X.astype(np.float64, copy=False)
+    X = shifted(X, origin)
     means = averaging @ X
     total = np.maximum(averaging @ squared_norms(X) - squared_norms(means), 0)
     among = means @ means.T
