@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 from uuid import uuid4
 
 import numpy as np
@@ -82,6 +82,9 @@ class Block(NamedTuple):
         return Block._make(None if part is None else part[kept] for part in self)
 
 
+View: TypeAlias = Callable[[Block, Workers], Block]
+
+
 class Blocks:
     """Weighted rows that are never all in one place.
 
@@ -94,16 +97,16 @@ class Blocks:
         self.shape, self.dtype = self.X.shape, precision_of(X)
         #: The rows of the largest block.
         self.longest = max(self.X.chunks[0])
-        self._view: Callable[[Block, Workers], Block] | None = None
+        self._views: tuple[View, ...] = ()
         self._is_checked = False
         self._weights: Any = sample_weight
         if not isinstance(sample_weight, Real | None):
             self._weights = self._aligned(sample_weight)
 
-    def seen_through(self, view: Callable[[Block, Workers], Block]) -> Self:
+    def seen_through(self, view: View) -> Self:
         """Return these blocks with `view` applied to each whenever it is read."""
         seen = copy(self)
-        seen._view = view
+        seen._views = *self._views, view
         return seen
 
     def reduce(
@@ -117,7 +120,7 @@ class Blocks:
 
         starts = np.cumsum((0, *self.X.chunks[0][:-1]))
         results = da.map_blocks(
-            partial(_measure, measure, self._view, self._is_checked),
+            partial(_measure, measure, self._views, self._is_checked),
             self.X,
             self._weights,
             da.from_array(starts[:, None], chunks=1),
@@ -173,7 +176,7 @@ def _apply(method: Callable[[Matrix, Workers], Array], blank: Array, X: Data) ->
 
 def _measure(
     measure: Callable[[Block, Workers], Any],
-    view: Callable[[Block, Workers], Block] | None,
+    views: tuple[View, ...],
     is_checked: bool,
     X: Data,
     weights: Any,
@@ -192,8 +195,8 @@ def _measure(
         )
         block = block.where(weights > 0)
         with Workers(1) as workers:
-            if view is not None and len(block.weights):
-                block = view(block, workers)
+            for view in views:
+                block = view(block, workers) if len(block.weights) else block
             if len(block.weights):
                 result = measure(block, workers)
     return _boxed(result)

@@ -46,10 +46,8 @@ def distinct_rows(X: Matrix, weights: Array, workers: Workers) -> DistinctRows:
     n_distinct = _merge(np.argsort(places), *arrays)
     if n_distinct < 0:
         n_distinct = _merge(np.lexsort((hashes, places)), *arrays)
-    source = source[:n_distinct]
-    return DistinctRows(
-        take_rows(X, source, workers), merged[:n_distinct], source, target
-    )
+    source, merged = source[:n_distinct], merged[:n_distinct]
+    return DistinctRows(take_rows(X, source, workers), merged, source, target)
 
 
 def weighted_rows(X: Matrix, weights: Array) -> DistinctRows:

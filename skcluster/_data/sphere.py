@@ -10,6 +10,12 @@ from skcluster._runtime.workers import Workers
 _UNIT_WITHIN = {np.dtype(np.float32): 1.2e-7, np.dtype(np.float64): 2e-15}
 
 
+def directions(X: Matrix, weights: Array, workers: Workers) -> tuple[Matrix, Array]:
+    """Return `X` with rows of length 1, and weights that leave out all-zero rows."""
+    unit, is_blank = unit_rows(X, workers)
+    return unit, np.where(is_blank, 0, weights)
+
+
 def unit_rows(X: Matrix, workers: Workers) -> tuple[Matrix, Array]:
     """Return a copy of `X` with rows of length 1, and a mask of the all-zero rows."""
     is_dense = isinstance(X, np.ndarray)

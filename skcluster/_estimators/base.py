@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,27 +16,25 @@ from sklearn.utils import Bunch, Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from skcluster._data.blocks import Blocks, apply_lazily, check_lazy_rows, is_dask
-from skcluster._data.rows import DistinctRows
-from skcluster._data.validation import check_parameter, check_rows, check_weights
-from skcluster._euclidean.distributed import sample_blocks, survey
-from skcluster._euclidean.sketch import sample_size
+from skcluster._data.validation import (
+    check_parameter,
+    check_points,
+    check_rows,
+    check_weights,
+)
+from skcluster._estimators.fitting import Result, fit_source
+from skcluster._estimators.stored import from_stored, to_stored
+from skcluster._euclidean.sketch import sample_blocks
 from skcluster._runtime.types import Array, Data, Matrix
 from skcluster._runtime.workers import Workers
 from skcluster._scoring import score_model
+from skcluster._solver.geometry import Method, Model, Outcome, Source
 from skcluster._solver.lloyd import Ending, Run, StopRule
-from skcluster._solver.protocol import Centers, Space
-from skcluster._solver.restarts import Plan, solve
+from skcluster._solver.restarts import Plan
+from skcluster._solver.search.policy import sample_size
 from skcluster._solver.seeding import SEEDERS
-
-
-class Model(Protocol):
-    """Fitted centres."""
-
-    def labels(self, X: Matrix, workers: Workers) -> Array:
-        """Return each row's nearest centre."""
-
-    def distances(self, X: Matrix, workers: Workers) -> Array:
-        """Return the (n, k) distances."""
+from skcluster._sources.dask import OnDask
+from skcluster._sources.memory import InMemory
 
 
 class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimator, ABC):
@@ -55,7 +53,8 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
     labels_: Array
     inertia_: float
     representative_indices_: Array
-    #: What `score` knows of the training rows.
+    #: See `stored`.
+    _model: dict[str, Any]
     _summary: dict[str, Any]
 
     def fit(
@@ -78,27 +77,23 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
             The fitted estimator. If `fit` raises or is interrupted, the estimator is
             left as it was.
         """
-        previous = vars(self).copy()
-        try:
-            self._check_parameters()
-            self.__dict__.pop("history_", None)
-            if is_dask(X):
-                X = Blocks(check_lazy_rows(X, self, reset=True), sample_weight)
-                fit = partial(self._fit_blocks, X)
-            else:
-                X = check_rows(X, self, reset=True)
-                fit = partial(self._fit, X, check_weights(sample_weight, X.shape[0]))
-            if X.shape[0] < self.n_clusters:
-                raise ValueError(
-                    f"n_clusters={self.n_clusters} is more than the rows of X "
-                    f"(n_samples={X.shape[0]}): ask for fewer clusters."
-                )
-            with Workers(self._n_threads, self.verbose) as workers:
-                run = fit(workers)
-            self._warn_of(run)
-        except BaseException:
-            self.__dict__ = previous
-            raise
+        self._check_parameters()
+        method, draft = self._method(), self._unfitted_copy()
+        open_source: Callable[[Method, Plan, Workers], Source]
+        if is_dask(X):
+            X = Blocks(check_lazy_rows(X, draft, reset=True), sample_weight)
+            open_source = partial(OnDask, X)
+        else:
+            X = check_rows(X, draft, reset=True)
+            open_source = partial(InMemory, X, check_weights(sample_weight, X.shape[0]))
+        plan = self._plan(X)
+        step = partial(self._history_step, X.dtype) if self.keep_history else None
+        with Workers(self._n_threads(is_fitted=False), self.verbose) as workers:
+            source = open_source(method, plan, workers)
+            result = fit_source(source, method, plan, workers, step)
+        self._warn_of(result.run)
+        draft._adopt(result, X.dtype)
+        self.__dict__ = draft.__dict__
         return self
 
     def fit_predict(
@@ -192,7 +187,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
             Higher is better.
         """
         check_is_fitted(self, "_summary")
-        with Workers(self._n_threads) as workers:
+        with Workers(self._n_threads()) as workers:
             if is_dask(X):
                 blocks = Blocks(check_lazy_rows(X, self), sample_weight)
                 size = sample_size(self._n_features_out)
@@ -210,38 +205,39 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        # Lazy labels would drag the training data along.
-        state = dict(super().__getstate__())
-        if is_dask(state.get("labels_")):
-            del state["labels_"]
-            if "history_" in state:
-                state["history_"] = [
-                    Bunch(**{key: step[key] for key in step if key != "labels"})
-                    for step in state["history_"]
-                ]
-        return state
+        return to_stored(super().__getstate__())
 
-    @property
-    def _n_threads(self) -> int | None:
-        return self.n_jobs
-
-    @property
-    def _refines(self) -> bool:
-        return (
-            isinstance(self.init, str) if self.refine == "auto" else bool(self.refine)
-        )
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(from_stored(state))
 
     @abstractmethod
-    def _fit(self, X: Matrix, weights: Array, workers: Workers) -> Run:
-        """Set the fitted attributes."""
-
-    @abstractmethod
-    def _fit_blocks(self, blocks: Blocks, workers: Workers) -> Run:
-        """Set the fitted attributes, from rows in Dask blocks."""
+    def _method(self) -> Method:
+        """Return the metric or kernel that the parameters name."""
 
     @abstractmethod
     def _fitted_model(self) -> Model:
         """Return the centres, ready for new rows."""
+
+    def _n_threads(self, *, is_fitted: bool = True) -> int | None:
+        return self.n_jobs
+
+    def _unfitted_copy(self) -> Self:
+        """Return a draft for a fit to write to, so that a failure changes nothing."""
+        draft = object.__new__(type(self))
+        draft.__dict__ = {
+            name: value for name, value in vars(self).items() if not name.endswith("_")
+        }
+        return draft
+
+    def _adopt(self, result: Result, dtype: np.dtype) -> None:
+        """Set the fitted attributes."""
+        _, self.labels_, self.inertia_, self.representative_indices_ = result.outcome
+        self.n_iter_, self._summary = result.run.n_iter, result.summary
+        if self.keep_history:
+            self.history_ = result.run.history
+
+    def _history_step(self, dtype: np.dtype, outcome: Outcome) -> Bunch:
+        return Bunch(labels=outcome.labels, inertia=outcome.inertia)
 
     def _apply(self, method: Literal["labels", "distances"], X: Data) -> Any:
         check_is_fitted(self)
@@ -250,7 +246,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
             n_columns = self._n_features_out if method == "distances" else None
             return apply_lazily(function, check_lazy_rows(X, self), n_columns)
         X = check_rows(X, self)
-        with Workers(self._n_threads) as workers:
+        with Workers(self._n_threads()) as workers:
             return function(X, workers)
 
     def _check_parameters(self) -> None:
@@ -265,41 +261,31 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         if isinstance(self.init, str) or np.ndim(self.init) == 0:
             check_parameter("init", self.init, *SEEDERS)
 
-    def _seeds(self) -> Array:
-        """Return a seed for each restart. Runs from a given start are all the same."""
-        is_random = isinstance(self.init, str) or self._refines
-        n_runs = self.n_init if is_random and not isinstance(self.n_init, str) else 1
-        return check_random_state(self.random_state).randint(2**31 - 1, size=n_runs)
-
-    def _solve(
-        self,
-        space: Space,
-        start: str | Centers,
-        seeds: Array,
-        record: Callable[[Any], Any],
-        tol: float,
-    ) -> Run:
-        """Run the solver, and set `n_iter_` and `history_`."""
-        plan = Plan(
+    def _plan(self, X: Matrix | Blocks) -> Plan:
+        if X.shape[0] < self.n_clusters:
+            raise ValueError(
+                f"n_clusters={self.n_clusters} is more than the rows of X "
+                f"(n_samples={X.shape[0]}): ask for fewer clusters."
+            )
+        is_seeded = isinstance(self.init, str)
+        refine = is_seeded if self.refine == "auto" else bool(self.refine)
+        # Runs from a given start are all the same.
+        n_runs = self.n_init if (is_seeded or refine) and self.n_init != "auto" else 1
+        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=n_runs)
+        return Plan(
             int(self.n_clusters),
-            start,
-            self._refines,
+            self.init if is_seeded else self._given_start(X),
+            refine,
             seeds.tolist(),
-            StopRule(int(self.max_iter), tol),
-            record if self.keep_history else None,
+            StopRule(int(self.max_iter), self._tolerance(X.shape[1])),
         )
-        run = solve(space, plan)
-        self.n_iter_ = run.n_iter
-        if self.keep_history:
-            self.history_ = run.history
-        return run
 
-    def _adopt_blocks(self, blocks: Blocks, model: Model) -> None:
-        """Set the attributes that describe all the rows, under the final `model`."""
-        self.labels_ = apply_lazily(model.labels, blocks.X)
-        self.inertia_, self.representative_indices_ = survey(
-            blocks, model, self.n_clusters
-        )
+    def _given_start(self, X: Matrix | Blocks) -> Array:
+        return check_points(self.init, self.n_clusters, X)
+
+    def _tolerance(self, n_features: int) -> float:
+        """Return `tol` as a share of the total variance."""
+        return self.tol
 
     def _warn_of(self, run: Run) -> None:
         n_filled = np.count_nonzero(run.partition.sizes())
@@ -321,14 +307,3 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         else:
             return
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
-
-
-def input_labels(
-    X: Matrix, rows: DistinctRows, labels: Array, predict: Callable[[Matrix], Array]
-) -> Array:
-    """Spread the distinct rows' `labels` over `X`, and `predict` the rows left out."""
-    spread = labels.take(rows.target)
-    left_out = np.flatnonzero(rows.target < 0)
-    if len(left_out):
-        spread[left_out] = predict(X[left_out])
-    return spread

@@ -1,58 +1,23 @@
 """The `KernelKMeans` estimator."""
 
 from collections.abc import Callable
-from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import Bunch, Tags
+from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from skcluster._data.blocks import Block, Blocks, apply_lazily
-from skcluster._data.rows import DistinctRows, distinct_rows, weighted_rows
-from skcluster._data.validation import check_labels, check_parameter, check_points
-from skcluster._estimators.base import BaseKMeans, input_labels
-from skcluster._euclidean.distributed import (
-    BlockPartition,
-    BlockSpace,
-    sample_blocks,
-    survey,
-)
-from skcluster._euclidean.sketch import sample_size
-from skcluster._kernel.exact.geometry import (
-    ComputedRoute,
-    PrecomputedRoute,
-)
+from skcluster._data.blocks import Blocks
+from skcluster._data.validation import check_labels, check_parameter
+from skcluster._estimators.base import BaseKMeans
+from skcluster._estimators.fitting import Result
+from skcluster._estimators.stored import pack, unpack
 from skcluster._kernel.expansion import Expansion
-from skcluster._kernel.functions import (
-    NON_NEGATIVE,
-    Kernel,
-    check_kernel,
-    is_row_function,
-    make_kernel,
-)
-from skcluster._kernel.gamma import Moments, merge_moments, moments_of
-from skcluster._kernel.gram import ComputedGram, check_precomputed
-from skcluster._kernel.graph.geometry import GraphModel, GraphRoute
-from skcluster._kernel.lowrank.features import (
-    UNTRUSTED,
-    LandmarkMap,
-    LowRankRoute,
-    check_features,
-    choose_landmarks,
-    pool_size,
-)
+from skcluster._kernel.functions import NON_NEGATIVE
+from skcluster._kernel.graph.geometry import GraphModel
+from skcluster._kernel.methods import KernelMethod, kernel_method, threads_for
 from skcluster._runtime.types import Array, Matrix
-from skcluster._runtime.workers import Workers
-from skcluster._scoring import summarize
-from skcluster._solver.geometry import Route
-from skcluster._solver.lloyd import Run
-
-#: ``algorithm="auto"`` is exact up to this many distinct rows.
-_EXACT_ROWS = 20_000
-#: And up to this many, if landmarks cannot stand for the kernel.
-_AFFORDABLE_ROWS = 100_000
 
 
 class KernelKMeans(BaseKMeans):
@@ -204,7 +169,7 @@ class KernelKMeans(BaseKMeans):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self._is_precomputed
+        tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.positive_only = self.kernel in NON_NEGATIVE
         return tags
 
@@ -213,180 +178,39 @@ class KernelKMeans(BaseKMeans):
         return len(self.representative_indices_)
 
     @property
-    def _is_precomputed(self) -> bool:
-        return isinstance(self.kernel, str) and self.kernel == "precomputed"
+    def _fitted_kernel(self) -> Any:
+        """The `kernel` of the last fit; before one, the parameter."""
+        return self._fitted_model().name if hasattr(self, "_model") else self.kernel
 
-    @property
-    def _n_threads(self) -> int | None:
-        # Threads would only fight over the interpreter, and the function's own state.
-        return 1 if is_row_function(self.kernel) else self.n_jobs
+    def _n_threads(self, *, is_fitted: bool = True) -> int | None:
+        return threads_for(
+            self._fitted_kernel if is_fitted else self.kernel, self.n_jobs
+        )
 
-    @property
-    def _kernel_options(self) -> tuple[Any, ...]:
-        return self.kernel, self.gamma, self.degree, self.coef0, self.kernel_params
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_kernel(self.n_neighbors, *self._kernel_options)
+    def _method(self) -> KernelMethod:
         check_parameter("algorithm", self.algorithm, "auto", "exact", "lowrank")
         check_parameter("n_landmarks", self.n_landmarks, "auto", kind=Integral, least=1)
-        if self._is_precomputed and self.algorithm == "lowrank":
-            raise ValueError(
-                "algorithm='lowrank' cannot serve kernel='precomputed', whose matrix "
-                "is already built: use algorithm='exact' or 'auto'."
-            )
-
-    def _fit(self, X: Matrix, weights: Array, workers: Workers) -> Run:
-        has_labels = np.ndim(self.init) == 1
-        given = self._given_start(X)
-        if self._is_precomputed:
-            check_precomputed(X, workers)
-        # Equal rows may be given different labels; a graph must have them as one.
-        keeps_apart = has_labels and self.kernel != "nearest_neighbors"
-        if self._is_precomputed or keeps_apart:
-            rows = weighted_rows(X, weights)
-        else:
-            rows = distinct_rows(X, weights, workers)
-
-        seeds = self._seeds()
-        route = self._route(X, rows, seeds, workers)
-        start: Any = self.init
-        if has_labels:
-            start = route.space.centers_of(given[rows.source], self.n_clusters)
-        elif not isinstance(start, str):
-            start = route.centers_at_points(given)
-
-        def describe(partition: Any) -> Bunch:
-            labels = input_labels(
-                X,
-                rows,
-                partition.labels,
-                lambda X: route.model(partition).labels(X, workers),
-            )
-            return Bunch(labels=labels, inertia=route.inertia(partition))
-
-        run = self._solve(route.space, start, seeds, describe, self.tol)
-        model = route.model(run.partition)
-        labels, self.inertia_, nearest = route.outcome(run.partition, model)
-        self._model, self.algorithm_ = model._asdict(), route.algorithm
-        self.representative_indices_ = rows.source[nearest]
-        if labels is None:
-            self.labels_ = model.labels(X, workers)
-        else:
-            self.labels_ = input_labels(
-                X, rows, labels, lambda X: model.labels(X, workers)
-            )
-        scored = rows.X, rows.weights, self.labels_[rows.source]
-        self._summary = summarize(
-            *((X, weights, self.labels_) if self._is_precomputed else scored),
-            self.n_clusters,
-            geometry="precomputed" if self._is_precomputed else "euclidean",
-            keep_rows=route.algorithm == "exact",
+        options = self.kernel, self.gamma, self.degree, self.coef0, self.kernel_params
+        return kernel_method(
+            options, self.n_neighbors, self.algorithm, self.n_landmarks
         )
-        return run
 
-    def _fit_blocks(self, blocks: Blocks, workers: Workers) -> Run:
-        needs_all_rows = self.kernel in ("precomputed", "nearest_neighbors")
-        if needs_all_rows or self.algorithm == "exact":
-            name = "kernel" if needs_all_rows else "algorithm"
-            raise ValueError(
-                f"{name}={getattr(self, name)!r} needs all rows in one place, and X is "
-                "a Dask collection. Use algorithm='lowrank' with a kernel such as "
-                "'rbf', or fit on X.compute() or a sample of it."
-            )
-        given, seeds, k = self._given_start(blocks), self._seeds(), int(self.n_clusters)
-        size = max(sample_size(k), pool_size(k, self.n_landmarks))
-        rows = sample_blocks(blocks, size, k, seeds[0], workers)
-        moments = partial(blocks.reduce, _block_moments, merge_moments)
-        pool = ComputedGram(self._settled_kernel(rows, moments), rows.X, workers)
-        rng = np.random.default_rng([seeds[0], 1])
-        features = LandmarkMap(
-            pool, rows.weights, blocks.longest, k, self.n_landmarks, rng
-        )
-        check_features(features, k)
-        space = BlockSpace(
-            blocks.seen_through(features.view),
-            LowRankRoute(features, rows, workers).space,
-        )
-        start: Any = self.init
-        if np.ndim(given) == 1:
-            start = space.centers_of(given, k)
-        elif given is not None:
-            start = features.centers_at_points(given, workers)
-
-        def describe(partition: BlockPartition) -> Bunch:
-            model = features.model(partition.centers)
-            labels = apply_lazily(model.labels, blocks.X)
-            return Bunch(labels=labels, inertia=survey(blocks, model, k)[0])
-
-        run = self._solve(space, start, seeds, describe, self.tol)
-        model = features.model(run.partition.centers)
-        self._model, self.algorithm_ = model._asdict(), "lowrank"
-        self._adopt_blocks(blocks, model)
-        self._summary = summarize(
-            rows.X,
-            rows.weights,
-            model.labels(rows.X, workers),
-            k,
-            geometry="euclidean",
-            keep_rows=False,
-        )
-        return run
-
-    def _given_start(self, X: Matrix | Blocks) -> Any:
-        """Return `init` if it is labels or points, or else None."""
-        if isinstance(self.init, str):
-            return None
+    def _given_start(self, X: Matrix | Blocks) -> Array:
         if np.ndim(self.init) == 1:
             return check_labels(self.init, self.n_clusters, X.shape[0])
-        if self._is_precomputed:
-            raise ValueError(
-                "With kernel='precomputed' there are no points to start from: give "
-                "init as one label for each row."
-            )
-        return check_points(self.init, self.n_clusters, X)
+        return super()._given_start(X)
 
-    def _route(
-        self, X: Matrix, rows: DistinctRows, seeds: Array, workers: Workers
-    ) -> Route:
-        """Choose how to hold the rows, and set `gamma_`."""
-        self.gamma_: float | None = None
-        k, n_rows = int(self.n_clusters), len(rows.weights)
-        if self._is_precomputed:
-            return PrecomputedRoute(X, rows, k, workers)
-        if self.kernel == "nearest_neighbors":
-            return GraphRoute(rows, k, int(self.n_neighbors), workers)
-        kernel = self._settled_kernel(rows)
-        is_auto = self.algorithm == "auto"
-        if self.algorithm == "lowrank" or (is_auto and n_rows > _EXACT_ROWS):
-            rng = np.random.default_rng([seeds[0], 1])
-            features = choose_landmarks(kernel, rows, k, self.n_landmarks, rng, workers)
-            serves = features.missed <= UNTRUSTED and not features.is_indefinite
-            if serves or not is_auto or n_rows > _AFFORDABLE_ROWS:
-                check_features(features, k)
-                return LowRankRoute(features, rows, workers)
-        return ComputedRoute(kernel, rows, k, len(seeds), workers)
-
-    def _settled_kernel(
-        self, rows: DistinctRows, moments: Callable[[], Moments] | None = None
-    ) -> Kernel:
-        kernel = make_kernel(
-            rows.X, rows.weights, *self._kernel_options, moments=moments
-        )
-        has_gamma = isinstance(self.kernel, str) and "gamma" in kernel.params
-        self.gamma_ = float(kernel.params["gamma"]) if has_gamma else None
-        return kernel
+    def _adopt(self, result: Result, dtype: np.dtype) -> None:
+        super()._adopt(result, dtype)
+        self.gamma_, self.algorithm_ = result.geometry.gamma, result.geometry.algorithm
+        self._model = pack(result.outcome.model)
 
     def _fitted_model(self) -> Expansion | GraphModel:
-        return (GraphModel if "graph" in self._model else Expansion)(**self._model)
+        return unpack(self._model)
 
 
-def _block_moments(block: Block, workers: Workers) -> Moments:
-    return moments_of(block.X, block.weights)
-
-
-def _has_rows(model: KernelKMeans) -> bool:
-    if model._is_precomputed:
+def _has_rows(kernel: Any) -> bool:
+    if kernel == "precomputed":
         raise AttributeError(
             "kernel='precomputed' has no transform: a test x train block lacks K(x, x)."
         )
@@ -394,5 +218,8 @@ def _has_rows(model: KernelKMeans) -> bool:
 
 
 # `set_output` wraps these methods when the class is made, and would undo a decorator.
-for _name in "transform", "fit_transform":
-    setattr(KernelKMeans, _name, available_if(_has_rows)(getattr(KernelKMeans, _name)))
+for _name, _check in (
+    ("transform", lambda model: _has_rows(model._fitted_kernel)),
+    ("fit_transform", lambda model: _has_rows(model.kernel)),
+):
+    setattr(KernelKMeans, _name, available_if(_check)(getattr(KernelKMeans, _name)))

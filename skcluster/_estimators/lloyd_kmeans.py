@@ -5,24 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from skcluster._data.blocks import Block, Blocks, apply_lazily
-from skcluster._data.rows import DistinctRows, distinct_rows
-from skcluster._data.sphere import unit_rows
-from skcluster._data.validation import check_parameter, check_points
-from skcluster._estimators.base import BaseKMeans, input_labels
+from skcluster._data.validation import check_parameter
+from skcluster._estimators.base import BaseKMeans
+from skcluster._estimators.fitting import Result
 from skcluster._euclidean.centroids import Centroids
-from skcluster._euclidean.distributed import (
-    BlockPartition,
-    BlockSpace,
-    sample_blocks,
-    survey,
-)
-from skcluster._euclidean.sketch import sample_size
-from skcluster._euclidean.space import EuclideanPartition, EuclideanSpace
-from skcluster._runtime.types import Array, Matrix
-from skcluster._runtime.workers import Workers
-from skcluster._scoring import summarize
-from skcluster._solver.lloyd import Run
+from skcluster._euclidean.geometry import Metric, as_centers
+from skcluster._solver.geometry import Outcome
 
 
 class LloydKMeans(BaseKMeans):
@@ -138,82 +126,26 @@ default="random"
         return len(self.cluster_centers_)
 
     @property
-    def _is_cosine(self) -> bool:
-        return self.metric == "cosine"
+    def _fitted_metric(self) -> str:
+        """The metric of the last fit; the parameter, if the centres were assigned."""
+        return self._model["metric"] if hasattr(self, "_model") else self.metric
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def _method(self) -> Metric:
         check_parameter("metric", self.metric, "euclidean", "cosine")
+        return Metric(self.metric)
 
-    def _fit(self, X: Matrix, weights: Array, workers: Workers) -> Run:
-        start = self._start(X)
-        if self._is_cosine:
-            rows, blank_weight = _distinct_directions(X, weights, workers)
-        else:
-            rows, blank_weight = distinct_rows(X, weights, workers), 0.0
+    def _tolerance(self, n_features: int) -> float:
+        return self.tol / n_features
 
-        def describe(partition: EuclideanPartition) -> Bunch:
-            centers, inertia = partition.centers, partition.inertia()
-            return Bunch(
-                centers=centers.astype(X.dtype),
-                labels=input_labels(
-                    X,
-                    rows,
-                    partition.labels,
-                    lambda X: Centroids(centers, self._is_cosine).labels(X, workers),
-                ),
-                inertia=inertia / 2 + blank_weight if self._is_cosine else inertia,
-            )
+    def _adopt(self, result: Result, dtype: np.dtype) -> None:
+        super()._adopt(result, dtype)
+        self.cluster_centers_ = self._history_step(dtype, result.outcome).centers
+        self._model = {"metric": self.metric}
 
-        space = EuclideanSpace(rows.X, rows.weights, workers, on_sphere=self._is_cosine)
-        run = self._solve(space, start, self._seeds(), describe, self.tol / X.shape[1])
-        final = describe(run.partition)
-        self.cluster_centers_ = final.centers
-        self.labels_ = final.labels
-        self.inertia_ = final.inertia
-        self.representative_indices_ = rows.source[run.partition.representatives()]
-        self._summarize(rows, run.partition.labels)
-        return run
-
-    def _fit_blocks(self, blocks: Blocks, workers: Workers) -> Run:
-        start, seeds, k = self._start(blocks), self._seeds(), int(self.n_clusters)
-        on_sphere = self._is_cosine
-        seen = blocks.seen_through(_directions) if on_sphere else blocks
-        n_sought = k if self._refines or isinstance(start, str) else 0
-        rows = sample_blocks(seen, sample_size(k), n_sought, seeds[0], workers)
-        sample = EuclideanSpace(rows.X, rows.weights, workers, on_sphere=on_sphere)
-
-        def describe(partition: BlockPartition) -> Bunch:
-            model = Centroids(partition.centers, on_sphere)
-            return Bunch(
-                centers=model.centers.astype(blocks.dtype),
-                labels=apply_lazily(model.labels, blocks.X),
-                inertia=survey(blocks, model, k)[0],
-            )
-
-        run = self._solve(
-            BlockSpace(seen, sample), start, seeds, describe, self.tol / blocks.shape[1]
-        )
-        model = Centroids(run.partition.centers, on_sphere)
-        self.cluster_centers_ = model.centers.astype(blocks.dtype)
-        self._adopt_blocks(blocks, model)
-        self._summarize(rows, model.labels(rows.X, workers))
-        return run
-
-    def _start(self, X: Matrix | Blocks) -> str | Array:
-        if isinstance(self.init, str):
-            return self.init
-        return self._as_centers(check_points(self.init, self.n_clusters, X), "init")
-
-    def _summarize(self, rows: DistinctRows, labels: Array) -> None:
-        self._summary = summarize(
-            rows.X,
-            rows.weights,
-            labels,
-            self.n_clusters,
-            geometry=self.metric,
-            keep_rows=False,
-        )
+    def _history_step(self, dtype: np.dtype, outcome: Outcome) -> Bunch:
+        assert isinstance(outcome.model, Centroids)
+        centers = outcome.model.centers.astype(dtype)
+        return Bunch(centers=centers, **super()._history_step(dtype, outcome))
 
     def _fitted_model(self) -> Centroids:
         centers = np.asarray(self.cluster_centers_)
@@ -222,34 +154,5 @@ default="random"
                 "cluster_centers_ must be finite, with shape (n_clusters, n_features); "
                 f"it has shape {centers.shape}."
             )
-        return Centroids(self._as_centers(centers, "cluster_centers_"), self._is_cosine)
-
-    def _as_centers(self, points: Array, name: str) -> Array:
-        """Return `points` as the spaces take centres."""
-        dtype = np.float32 if points.dtype == np.float32 else np.float64
-        points = np.array(points, dtype=dtype, order="C")
-        if self._is_cosine:
-            points, is_blank = unit_rows(points, Workers())
-            if is_blank.any():
-                raise ValueError(
-                    f"{name} has an all-zero row, which has no direction for "
-                    "metric='cosine'."
-                )
-        return points.astype(np.float64, copy=False)
-
-
-def _directions(block: Block, workers: Workers) -> Block:
-    X, is_blank = unit_rows(block.X, workers)
-    return block._replace(X=X).where(~is_blank)
-
-
-def _distinct_directions(
-    X: Matrix, weights: Array, workers: Workers
-) -> tuple[DistinctRows, float]:
-    """Return the distinct unit rows, and the weight of the all-zero rows left out."""
-    X, is_blank = unit_rows(X, workers)
-    rows = distinct_rows(X, np.where(is_blank, 0, weights), workers)
-    if not len(rows.weights):  # any direction serves as the centre of nothing
-        axis = np.eye(1, X.shape[1], dtype=X.dtype)
-        rows = DistinctRows(axis, np.ones(1), np.flatnonzero(weights)[:1], rows.target)
-    return rows, float(weights[is_blank].sum())
+        on_sphere = self._fitted_metric == "cosine"
+        return Centroids(as_centers(centers, on_sphere, "cluster_centers_"), on_sphere)

@@ -1,39 +1,27 @@
 """Cheaper stand-ins for a set of rows: fewer of them, or fewer columns."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from skcluster._data.blocks import Block, Blocks
+from skcluster._data.rows import DistinctRows, distinct_rows, stack
 from skcluster._data.sampling import draw, draw_evenly
 from skcluster._euclidean.axes import leading_axes
 from skcluster._euclidean.distances import own_distances
 from skcluster._euclidean.nearest import nearest_labels
 from skcluster._euclidean.points import Points
 from skcluster._runtime.types import Array
-from skcluster._runtime.workers import tiles
+from skcluster._runtime.workers import Workers, tiles
 
-#: The rows of a sample: a base, and more for each cluster. More find a better start.
-_SAMPLE_BASE, _SAMPLE_PER_CLUSTER = 8000, 100
 #: Rows per cluster that the cells of a sample are chosen from.
 _PILOT_PER_CLUSTER = 32
 #: Rows that the axes are taken from: a base, and more per axis.
 _AXES_BASE, _AXES_PER_AXIS = 2048, 16
 #: Rows per task of a projection.
 _TILE = 512
-
-
-class Sketch(NamedTuple):
-    """A Euclidean space whose good clusterings are good in another space too."""
-
-    space: Any
-    #: If so, labels carry over between the two spaces; if not, centres do.
-    has_same_rows: bool
-    n_searches: int = 1
-
-
-def sample_size(n_clusters: int) -> int:
-    """Return how many rows are enough to search for `n_clusters` centres."""
-    return _SAMPLE_BASE + _SAMPLE_PER_CLUSTER * n_clusters
 
 
 def sample_rows(
@@ -74,6 +62,35 @@ def _cell_centers(
             cells = nearest_labels(pilot, centers)
             chances = own_distances(pilot.X, centers, cells, pilot.workers)
     return centers
+
+
+def sample_blocks(
+    blocks: Blocks, size: int, n_sought: int, seed: int, workers: Workers
+) -> DistinctRows:
+    """Return at most `size` weighted rows that stand for all: a sample of samples.
+
+    If `n_sought` clusters are to be found in it, it takes care to keep small, far ones.
+    """
+    thin = partial(_thin, size, n_sought, seed)
+    X, weights, _ = blocks.reduce(partial(_sample_block, thin), thin)
+    return distinct_rows(X, weights, workers)
+
+
+def _sample_block(thin: Any, block: Block, workers: Workers) -> Any:
+    return thin([block[:3]])
+
+
+def _thin(size: int, n_sought: int, seed: int, parts: Sequence[Any]) -> Any:
+    X, weights, positions = map(stack, zip(*parts, strict=True))
+    if len(weights) <= size:
+        return X, weights, positions
+    rng = np.random.default_rng([seed, positions[0], len(positions)])
+    if not n_sought:
+        rows, chances = draw_evenly(weights, size, rng)
+        return X[rows], weights[rows] / chances, positions[rows]
+    with Workers(1) as workers:
+        rows, weights = sample_rows(Points(X, workers), weights, size, n_sought, rng)
+    return X[rows], weights, positions[rows]
 
 
 def project_rows(

@@ -9,6 +9,7 @@ from skcluster._data.ties import TIE
 from skcluster._data.validation import dense
 from skcluster._kernel.combinations import Terms, long_side
 from skcluster._kernel.functions import TILE, Kernel
+from skcluster._kernel.gram import ComputedGram, Gram, StoredGram
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers, tiles
 
@@ -32,6 +33,11 @@ class Expansion(NamedTuple):
     support: Matrix  #: prepared rows; None if precomputed
     coef: Matrix
     norms: Array  #: the centres' squared lengths
+
+    @property
+    def name(self) -> Any:
+        """The `kernel` parameter that this was fitted with."""
+        return self.kernel["function"] if self.kernel else "precomputed"
 
     def labels(self, X: Matrix, workers: Workers) -> Array:
         """Return each row's nearest centre."""
@@ -70,6 +76,12 @@ class Expansion(NamedTuple):
 
         self.over_tiles(fill, X, workers)
         return out
+
+    def gram(self, X: Matrix, workers: Workers) -> Gram:
+        """Return the fitted kernel among any rows; if precomputed, that is `X`."""
+        if self.kernel is None:
+            return StoredGram(X, workers)
+        return ComputedGram(Kernel(**self.kernel), X, workers)
 
     def over_tiles(
         self, use: Callable[[slice, Matrix, Array], None], X: Matrix, workers: Workers

@@ -60,6 +60,12 @@ class Kernel(NamedTuple):
         return is_row_function(self.function)
 
     @property
+    def gamma(self) -> float | None:
+        """The coefficient of a named kernel that has one."""
+        has_gamma = isinstance(self.function, str) and "gamma" in self.params
+        return float(self.params["gamma"]) if has_gamma else None
+
+    @property
     def has_width(self) -> bool:
         """Whether the kernel can be too narrow."""
         return self.function not in (*_OF_DOT_PRODUCTS, "additive_chi2")

@@ -10,7 +10,7 @@ import numpy as np
 
 from skcluster._data.validation import dense
 from skcluster._kernel.combinations import Terms, long_side
-from skcluster._kernel.functions import TILE, Kernel
+from skcluster._kernel.functions import TILE, Kernel, make_kernel
 from skcluster._runtime.progress import progress
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers, tiles
@@ -102,6 +102,11 @@ class ComputedGram(Gram):
         self.kernel, self.workers = kernel, workers
         self.X = kernel.prepare(X)
         self.diagonal, self.tile = kernel.diagonal(self.X), kernel.tile(self.X)
+
+    @classmethod
+    def linear(cls, X: Matrix, workers: Workers) -> "ComputedGram":
+        """Return the kernel whose distances are Euclidean."""
+        return cls(make_kernel(X, np.ones(X.shape[0]), "linear"), X, workers)
 
     def block(self, rows: Index, columns: Index) -> Array:
         A = self.X[rows]

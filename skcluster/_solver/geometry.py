@@ -1,40 +1,137 @@
-"""What `KernelKMeans` asks of a route."""
+"""The steps from rows to a model: a source, a method, its geometry, and an outcome.
+
+A `Method` is a metric or a kernel. It prepares the rows of a `Source` as a `Geometry`,
+whose space the solver works in. The source then applies the result to all its rows.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
 
-from skcluster._runtime.types import Array
-from skcluster._solver.protocol import Centers
+from skcluster._data.blocks import Block, View
+from skcluster._data.rows import DistinctRows
+from skcluster._runtime.types import Array, Matrix
+from skcluster._runtime.workers import Workers
+from skcluster._solver.partition import Partition, RowPartition
+from skcluster._solver.protocol import Centers, RowSpace, Space
+from skcluster._solver.restarts import Plan
+from skcluster._solver.search.policy import sample_size
+
+
+class Model(Protocol):
+    """Fitted centres, which can be applied to any rows."""
+
+    def labels(self, X: Matrix, workers: Workers) -> Array:
+        """Return each row's nearest centre."""
+
+    def nearest(self, X: Matrix, workers: Workers) -> tuple[Array, Array]:
+        """Return each row's nearest centre and what it adds to the inertia."""
+
+    def distances(self, X: Matrix, workers: Workers) -> Array:
+        """Return the (n, k) distances."""
+
+
+class Geometry(ABC):
+    """The rows at hand as a metric or a kernel sees them, to solve once or often."""
+
+    space: RowSpace
+    #: For `algorithm_` and `gamma_`.
+    algorithm = "exact"
+    gamma: float | None = None
+    #: Whether the model holds the training rows, so that `score` may hold some too.
+    keeps_rows = False
+    #: Gives remote rows the coordinates of `space`, if those are not their own.
+    embed: View | None = None
+
+    def for_clusters(self, n_clusters: int) -> "Geometry":
+        """Return these rows ready for another k, reusing what work it can."""
+        return self
+
+    @abstractmethod
+    def centers_at_points(self, points: Array) -> Centers:
+        """Return centres at the images of `points`."""
+
+    @abstractmethod
+    def model(self, centers: Centers) -> Model:
+        """Return `centers` in a form that does not need this geometry."""
+
+    def assignment(self, partition: RowPartition, model: Model) -> tuple[Array, Array]:
+        """Return each row's label, and what the row adds to the inertia."""
+        return partition.labels, partition.distances()
+
+    def is_settled(self, partition: RowPartition) -> bool:
+        """Tell whether the model is sure to give the labels of `assignment`."""
+        return True
 
 
 class Outcome(NamedTuple):
-    """What a finished partition says of the route's rows."""
+    """What a partition says of the rows that the user gave."""
 
-    labels: Array | None  #: None if only `predict` can settle them
+    model: Model
+    labels: Array  #: lazy, if the rows are
     inertia: float
     representatives: Array
 
 
-class Route(ABC):
-    """A space that holds the rows as a kernel sees them."""
+class Source(ABC):
+    """The rows of one fit, as its method sees them."""
 
-    space: Any
-    algorithm = "exact"
+    #: The rows at hand: all of them, or a weighted sample that stands for all.
+    rows: DistinctRows
+    #: The most rows that are in one place at once.
+    longest: int
+    #: Whether `rows` is all of them.
+    is_whole = True
 
-    #: Returns centres at the images of points. A precomputed kernel has no points.
-    centers_at_points: Callable[[Array], Centers]
+    def reduce(
+        self,
+        measure: Callable[[Block, Workers], Any],
+        merge: Callable[[Sequence[Any]], Any],
+    ) -> Any:
+        """Measure all the rows, in one block or in several whose results are merged."""
+        rows = self.rows
+        return measure(Block(rows.X, rows.weights, rows.source, None), Workers())
+
+    def space(self, geometry: Geometry) -> Space:
+        """Return the space that the loop runs in."""
+        return geometry.space
+
+    def own_labels(self, labels: Array) -> Array:
+        """Return labels of the user's rows as `space` takes them."""
+        return labels[self.rows.source]
 
     @abstractmethod
-    def model(self, partition: Any) -> Any:
-        """Return the partition's centres, as an `Expansion` or a `GraphModel`."""
+    def outcome(
+        self, geometry: Geometry, partition: Partition, *, is_final: bool
+    ) -> Outcome:
+        """Apply a partition of `space`. If it `is_final`, labels equal `predict`'s."""
 
-    def inertia(self, partition: Any) -> float:
-        """Return the objective of the partition."""
-        return partition.inertia()
+    @abstractmethod
+    def labelled_rows(self, outcome: Outcome) -> tuple[Matrix, Array, Array]:
+        """Return the rows, weights and labels that `score` is to remember."""
 
-    def outcome(self, partition: Any, model: Any) -> Outcome:
-        """Describe the final `partition`, whose centres are `model`."""
-        return Outcome(
-            partition.labels, partition.inertia(), partition.representatives()
-        )
+
+class Method(ABC):
+    """A metric or a kernel, with its parameters, before it has seen any rows."""
+
+    #: How `score` compares rows: "euclidean", "cosine" or "precomputed".
+    metric = "euclidean"
+    #: The setting that rules out rows in Dask blocks, if there is one.
+    local_only: str | None = None
+
+    def view(self, X: Matrix, weights: Array, workers: Workers) -> tuple[Matrix, Array]:
+        """Return the rows as they are compared; an ignored one gets no weight."""
+        return X, weights
+
+    def merges_rows(self, plan: Plan) -> bool:
+        """Tell whether equal rows become one. A start's labels can part them."""
+        return not plan.starts_from_labels
+
+    def sample_for(self, plan: Plan) -> tuple[int, int]:
+        """Return how many remote rows to sample, and the clusters to keep there."""
+        seeks_start = plan.refine or isinstance(plan.init, str)
+        return sample_size(plan.n_clusters), plan.n_clusters if seeks_start else 0
+
+    @abstractmethod
+    def prepare(self, source: Source, plan: Plan, workers: Workers) -> Geometry:
+        """Return the geometry of the rows at hand, ready for `plan.n_clusters`."""

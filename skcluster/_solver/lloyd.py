@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from skcluster._data.ties import coarse
 from skcluster._runtime.progress import progress
-from skcluster._solver.protocol import MeansPartition, Partition
+from skcluster._solver.partition import Partition
 
-Settled = TypeVar("Settled", bound=MeansPartition)
+Settled = TypeVar("Settled", bound=Partition)
 
 
 class StopRule(NamedTuple):
@@ -30,7 +31,7 @@ class Ending(Enum):
 class Run(NamedTuple):
     """A finished loop. However it ended, each row is with its nearest centre."""
 
-    partition: Any
+    partition: Partition
     n_iter: int
     ending: Ending
     history: list[Any]
@@ -39,7 +40,7 @@ class Run(NamedTuple):
 def lloyd(
     partition: Partition,
     stop: StopRule,
-    record: Callable[[Any], Any] | None = None,
+    record: Callable[[Partition], Any] | None = None,
     phase: str | None = None,
 ) -> Run:
     """Alternate update and assignment until `stop` is met.
@@ -84,6 +85,11 @@ def settle(
     tol = min(tol, gain * len(partition.centers) * partition.unexplained())
     lloyd(partition, StopRule(max_iter, tol), phase=phase)
     return partition
+
+
+def rank(partition: Partition) -> float:
+    """Return the inertia, rounded so that the first of two equal partitions wins."""
+    return float(coarse(partition.inertia()))
 
 
 def _plan_repair(partition: Partition) -> tuple[list[int], list[int]]:

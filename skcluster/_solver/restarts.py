@@ -1,15 +1,15 @@
-"""The whole fit: the best of several runs, each from its own start."""
+"""The best of several runs, each from its own start."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skcluster._data.ties import coarse
 from skcluster._runtime.workers import WORTH_A_THREAD, tiles
-from skcluster._solver.lloyd import Run, StopRule, lloyd
+from skcluster._solver.lloyd import Run, StopRule, lloyd, rank
+from skcluster._solver.partition import Partition, Rule
 from skcluster._solver.protocol import Centers, Space
-from skcluster._solver.search.policy import refined
+from skcluster._solver.search.policy import search
 from skcluster._solver.seeding import seed
 
 
@@ -17,42 +17,57 @@ class Plan(NamedTuple):
     """What the user asked of a fit."""
 
     n_clusters: int
-    init: str | Centers  #: a seeder's name, or the start itself
+    init: Any  #: a seeder's name, an array of points, or one of labels
     refine: bool
     seeds: Sequence[int]  #: one for each restart
     stop: StopRule
-    record: Callable[[Any], Any] | None
+    #: Makes the assignment rule of a run. None gives each row to its nearest centre.
+    new_rule: Callable[[], Rule] | None = None
+
+    @property
+    def starts_from_labels(self) -> bool:
+        """Whether `init` has a label for each row."""
+        return not isinstance(self.init, str) and self.init.ndim == 1
 
 
-def solve(space: Space, plan: Plan) -> Run:
+def best_run(
+    space: Space,
+    start: str | Centers,
+    plan: Plan,
+    record: Callable[[Partition], Any] | None = None,
+) -> Run:
     """Return the first run with the lowest inertia."""
-    # With a centre for every row, only rounding would tell the runs apart.
-    if len(plan.seeds) == 1 or len(space.weights) <= plan.n_clusters:
-        return _run(space, plan, plan.seeds[0])
     workers = space.workers
+
+    def run(run_seed: int) -> Run:
+        partition = _first_partition(space, start, plan, run_seed)
+        phase = "iterations" if workers.verbose else None
+        return lloyd(partition, plan.stop, record, phase)
+
+    def best_of(share: slice) -> Run:
+        return min(map(run, plan.seeds[share]), key=lambda run: rank(run.partition))
+
+    # With a centre for every row, only rounding would tell the runs apart.
+    if len(plan.seeds) == 1 or len(space.local.weights) <= plan.n_clusters:
+        return run(plan.seeds[0])
     side_by_side = (
         len(plan.seeds) >= workers.count
         and WORTH_A_THREAD < space.pass_cost(plan.n_clusters) < np.inf
         and not workers.verbose
     )
-
-    def best_of(share: slice) -> Run:
-        return min((_run(space, plan, each) for each in plan.seeds[share]), key=_rank)
-
     n_shares = workers.count if side_by_side else 1
     shares = tiles(len(plan.seeds), -(-len(plan.seeds) // n_shares))
-    return min(workers.map(best_of, shares), key=_rank)
+    return min(workers.map(best_of, shares), key=lambda run: rank(run.partition))
 
 
-def _rank(run: Run) -> float:
-    return float(coarse(run.partition.inertia()))
-
-
-def _run(space: Space, plan: Plan, run_seed: int) -> Run:
+def _first_partition(
+    space: Space, start: str | Centers, plan: Plan, run_seed: int
+) -> Partition:
     rng = np.random.default_rng(run_seed)
     if plan.refine:
-        partition = refined(space, plan.n_clusters, plan.init, rng, plan.stop.tol)
-    else:
-        partition = space.partition(seed(space, plan.n_clusters, plan.init, rng))
-    phase = "iterations" if space.workers.verbose else None
-    return lloyd(partition, plan.stop, plan.record, phase)
+        found = search(space, plan.n_clusters, start, rng, plan.stop.tol)
+        if plan.new_rule is None:
+            return found
+        start = found.centers
+    centers = seed(space.local, plan.n_clusters, start, rng)
+    return space.partition(centers, plan.new_rule() if plan.new_rule else None)

@@ -6,10 +6,10 @@ from skcluster._data.sampling import draw
 from skcluster._data.ties import coarse
 from skcluster._runtime.progress import progress
 from skcluster._runtime.types import Array
-from skcluster._solver.protocol import Centers, Space
+from skcluster._solver.protocol import Centers, RowSpace
 
 
-def random_rows(space: Space, n_clusters: int, rng: np.random.Generator) -> Array:
+def random_rows(space: RowSpace, n_clusters: int, rng: np.random.Generator) -> Array:
     """Draw different rows by weight, repeating them only if there are too few."""
     chances = space.weights / space.weights.sum()
     count = min(n_clusters, int(np.count_nonzero(chances)))
@@ -17,7 +17,9 @@ def random_rows(space: Space, n_clusters: int, rng: np.random.Generator) -> Arra
     return np.resize(rows, n_clusters)
 
 
-def kmeans_plusplus(space: Space, n_clusters: int, rng: np.random.Generator) -> Array:
+def kmeans_plusplus(
+    space: RowSpace, n_clusters: int, rng: np.random.Generator
+) -> Array:
     """Draw rows by greedy k-means++ (Arthur and Vassilvitskii)."""
     chosen = draw(space.weights, 1, rng).tolist()
     unserved = np.full(len(space.weights), np.inf)
@@ -30,7 +32,7 @@ def kmeans_plusplus(space: Space, n_clusters: int, rng: np.random.Generator) -> 
 
 
 def best_addition(
-    space: Space, nearest: Array, n_clusters: int, rng: np.random.Generator
+    space: RowSpace, nearest: Array, n_clusters: int, rng: np.random.Generator
 ) -> tuple[int, Array]:
     """Return a row for one more centre, and what it makes of the `nearest` distances.
 
@@ -48,7 +50,7 @@ SEEDERS = {"random": random_rows, "k-means++": kmeans_plusplus}
 
 
 def seed(
-    space: Space, n_clusters: int, init: str | Centers, rng: np.random.Generator
+    space: RowSpace, n_clusters: int, init: str | Centers, rng: np.random.Generator
 ) -> Centers:
     """Return the start that `init` names, or `init` itself if it is one."""
     if isinstance(init, str):

@@ -7,20 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcluster._data.rows import distinct_rows
 from skcluster._data.validation import check_parameter, check_rows, encode_labels
 from skcluster._kernel.combinations import indicator
-from skcluster._kernel.functions import check_kernel, is_row_function, make_kernel
 from skcluster._kernel.gram import (
-    ComputedGram,
     DistanceGram,
     Gram,
-    StoredGram,
-    check_precomputed,
 )
-from skcluster._kernel.graph.features import fit_neighbor_map
+from skcluster._kernel.methods import kernel_method, threads_for
 from skcluster._runtime.memory import require_memory
-from skcluster._runtime.types import Array, Data, Matrix
+from skcluster._runtime.types import Array, Data
 from skcluster._runtime.workers import Workers
 
 #: Distances that differ by less than this share of the largest are equal.
@@ -67,8 +62,8 @@ def kernel_distances(
     X, options = check_rows(X), (kernel, gamma, degree, coef0, kernel_params)
     check_parameter("n_clusters", n_clusters, kind=Integral, least=1)
     require_memory(8 * X.shape[0] ** 2, "Pass a sample of the rows.")
-    with Workers(1 if is_row_function(kernel) else None) as workers:
-        gram = _gram(X, options, n_neighbors, n_clusters, workers)
+    with Workers(threads_for(kernel, None)) as workers:
+        gram = kernel_method(options, n_neighbors).gram(X, n_clusters, workers)
         return DistanceGram(gram).stored().K
 
 
@@ -158,18 +153,9 @@ def kernel_silhouette_samples(
             f"Silhouettes need from 2 to n_samples - 1 = {n_rows - 1} clusters; labels "
             f"has {len(sizes)}."
         )
-    require_memory(16 * n_rows * len(sizes), "Pass a sample of the rows.")
-    order = np.argsort(labels, kind="stable")
-    averaging = indicator(labels[order], 1 / sizes[labels[order]], len(sizes))
-    with Workers(1 if is_row_function(kernel) else None) as workers:
-        gram = _gram(X, options, n_neighbors, len(sizes), workers)
-        means = DistanceGram(gram).combine_all(order, averaging)
-    own, n_others = (labels, np.arange(n_rows)), sizes[labels] - 1
-    within = means[own] * sizes[labels] / np.maximum(n_others, 1)
-    means[own] = np.inf
-    between = means.min(axis=0)
-    larger = np.maximum(within, between)
-    return (between - within) / np.where(larger * n_others > 0, larger, np.inf)
+    with Workers(threads_for(kernel, None)) as workers:
+        gram = kernel_method(options, n_neighbors).gram(X, len(sizes), workers)
+        return silhouettes(gram, labels)
 
 
 def kernel_silhouette_score(X: Data, labels: ArrayLike, **options: Any) -> float:
@@ -198,22 +184,16 @@ def kernel_silhouette_score(X: Data, labels: ArrayLike, **options: Any) -> float
     return float(kernel_silhouette_samples(X, labels, **options).mean())
 
 
-def _gram(
-    X: Matrix,
-    options: tuple[Any, ...],
-    n_neighbors: int,
-    n_clusters: int,
-    workers: Workers,
-) -> Gram:
-    check_kernel(n_neighbors, *options)
-    weights = np.ones(X.shape[0])
-    if options[0] == "precomputed":
-        check_precomputed(X, workers)
-        return StoredGram(X, workers)
-    if options[0] == "nearest_neighbors":
-        rows = distinct_rows(X, weights, workers)
-        features, _ = fit_neighbor_map(
-            rows.X, rows.weights, n_clusters, n_neighbors, workers
-        )
-        X, options = features[rows.target], ("linear",)
-    return ComputedGram(make_kernel(X, weights, *options), X, workers)
+def silhouettes(gram: Gram, labels: Array) -> Array:
+    """Return the silhouettes of the rows of `gram`, whose `labels` run from 0."""
+    n_rows, sizes = len(labels), np.bincount(labels)
+    require_memory(16 * n_rows * len(sizes), "Pass a sample of the rows.")
+    order = np.argsort(labels, kind="stable")
+    averaging = indicator(labels[order], 1 / sizes[labels[order]], len(sizes))
+    means = DistanceGram(gram).combine_all(order, averaging)
+    own, n_others = (labels, np.arange(n_rows)), sizes[labels] - 1
+    within = means[own] * sizes[labels] / np.maximum(n_others, 1)
+    means[own] = np.inf
+    between = means.min(axis=0)
+    larger = np.maximum(within, between)
+    return (between - within) / np.where(larger * n_others > 0, larger, np.inf)

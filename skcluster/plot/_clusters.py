@@ -5,9 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from matplotlib.axes import Axes
 from sklearn.base import BaseEstimator
-from sklearn.utils import get_tags
 
-from skcluster._kernel.functions import is_row_function
+from skcluster._kernel.functions import NON_NEGATIVE, is_row_function
 from skcluster._runtime.types import Array, Data
 from skcluster.plot._models import has_kernel, unwrap
 from skcluster.plot._regions import label_grid
@@ -142,7 +141,8 @@ def _draw_regions(
     to_input: Callable[[Array], Array],
 ) -> None:
     clusterer = sample.clusterer
-    least = 0 if get_tags(clusterer).input_tags.positive_only else -np.inf
+    kernel = getattr(clusterer, "_fitted_kernel", None)
+    least = 0 if kernel in NON_NEGATIVE else -np.inf
 
     def predict(points: Array) -> Array:
         return clusterer.predict(np.maximum(to_input(points), least))
@@ -151,7 +151,7 @@ def _draw_regions(
     spans = np.ptp(shown, axis=0)
     margins = np.where(spans > 0, 0.06 * spans, np.maximum(0.06 * abs(shown[0]), 0.5))
     low, high = shown.min(axis=0) - margins, shown.max(axis=0) + margins
-    is_slow = is_row_function(getattr(clusterer, "kernel", None))
+    is_slow = is_row_function(kernel)
     labels = label_grid(predict, low, high, *(_COARSE_GRID if is_slow else _GRID))
     tints = np.c_[palette(sample.n_clusters), np.full(sample.n_clusters, 0.16)]
     ax.imshow(

@@ -25,13 +25,12 @@ def unwrap(model: BaseEstimator) -> tuple[list[Any], Any]:
 
 def has_kernel(clusterer: Any, name: str) -> bool:
     """Tell whether the clusterer uses the kernel of this name."""
-    kernel = getattr(clusterer, "kernel", None)
-    return isinstance(kernel, str) and kernel == name
+    return isinstance(clusterer, KernelKMeans) and clusterer._fitted_kernel == name
 
 
 def is_cosine(clusterer: Any) -> bool:
     """Tell whether the clusterer is spherical k-means."""
-    return isinstance(clusterer, LloydKMeans) and clusterer.metric == "cosine"
+    return isinstance(clusterer, LloydKMeans) and clusterer._fitted_metric == "cosine"
 
 
 def for_arrays(clusterer: Any) -> Any:

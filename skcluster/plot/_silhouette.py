@@ -6,10 +6,10 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import silhouette_samples
 
 from skcluster._estimators.lloyd_kmeans import LloydKMeans
-from skcluster._kernel.graph.features import neighbor_features
+from skcluster._kernel.gram import ComputedGram
 from skcluster._runtime.types import Array, Data
 from skcluster._runtime.workers import Workers
-from skcluster.metrics import kernel_silhouette_samples
+from skcluster.metrics._kernel import silhouettes
 from skcluster.plot._models import has_kernel, is_cosine
 from skcluster.plot._sample import Sample, draw_sample
 from skcluster.plot._style import INK, axes_or_new, palette
@@ -104,25 +104,15 @@ def _silhouettes(sample: Sample) -> tuple[Array, str]:
     rows, labels, model = sample.rows, sample.labels, sample.clusterer
     if is_cosine(model):
         return silhouette_samples(rows, labels, metric="cosine"), "cosine distance"
-    if isinstance(model, LloydKMeans):
-        values = kernel_silhouette_samples(rows, labels, kernel="linear")
-        return values, "Euclidean distance"
+    labels = np.unique(labels, return_inverse=True)[1]
+    with Workers(model._n_threads()) as workers:
+        if isinstance(model, LloydKMeans):
+            gram = ComputedGram.linear(rows, workers)
+            return silhouettes(gram, labels), "Euclidean distance"
+        # The fitted kernel: a width or a graph must not be settled anew on the sample.
+        values = silhouettes(model._fitted_model().gram(rows, workers), labels)
     if has_kernel(model, "nearest_neighbors"):
-        # A graph built on the sample would not be the one that the model was fitted on.
-        with Workers(model.n_jobs) as workers:
-            features = neighbor_features(model._model["graph"], rows, workers)
-        return silhouette_samples(features, labels), "distance on the neighbour graph"
-    params = dict(model.kernel_params or {})
-    if model.gamma_ is not None:  # "scale" must not be settled anew on the sample
-        params["gamma"] = model.gamma_
-    values = kernel_silhouette_samples(
-        rows,
-        labels,
-        kernel=model.kernel,
-        degree=model.degree,
-        coef0=model.coef0,
-        kernel_params=params,
-    )
+        return values, "distance on the neighbour graph"
     return values, "distance in the kernel's feature space"
 
 

@@ -5,6 +5,7 @@ Run as a script, this stores the current version's models. Never replace a file.
 
 import pickle
 import pickletools
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 from cases import SPACES, blobs, make
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn import clone
 from sklearn.metrics.pairwise import rbf_kernel
 
 import skcluster
@@ -19,7 +21,12 @@ import skcluster
 FOLDER = Path(__file__).with_name("pickles")
 
 
+@cache
 def fitted_models():
+    return list(_fit_models())
+
+
+def _fit_models():
     """Yield a name, a small model of that kind, and new rows for it."""
     X, new = blobs(30, spread=3)[0], blobs(12, spread=4)[0]
     for space in SPACES:
@@ -52,6 +59,17 @@ def test_a_stored_model_gives_its_stored_answers(path):
         assert_allclose(model.transform(new), distances, atol=1e-7)
     assert np.isfinite(model.score(new))
     assert len(model.labels_) == 30
+    fresh = next(each for name, each, _ in fitted_models() if path.stem.endswith(name))
+    assert repr(model) == repr(clone(model)) == repr(fresh)
+    assert model.get_params() == fresh.get_params()
+    assert vars(model).keys() == vars(fresh).keys()
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(new), labels)
+
+
+def test_a_later_format_is_refused():
+    state = make("euclidean").__getstate__()
+    with pytest.raises(ValueError, match="upgrade"):
+        make("euclidean").__setstate__(state | {"_format": state["_format"] + 1})
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 
 from skcluster import KernelKMeans
-from skcluster._estimators import kernel_kmeans
+from skcluster._kernel import methods
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian", "poly", "linear"])
@@ -63,11 +63,11 @@ def test_auto_is_exact_up_to_twenty_thousand_rows():
 
 def test_auto_goes_exact_or_warns_when_the_kernel_is_far_from_low_rank(monkeypatch):
     X = cloud(4000, 6)
-    monkeypatch.setattr(kernel_kmeans, "_EXACT_ROWS", 1000)
+    monkeypatch.setattr(methods, "_EXACT_ROWS", 1000)
     assert KernelKMeans(3, random_state=0).fit(X).algorithm_ == "lowrank"
     narrow = KernelKMeans(3, gamma=3, n_landmarks="auto", random_state=0)
     assert narrow.fit(X).algorithm_ == "exact"
-    monkeypatch.setattr(kernel_kmeans, "_AFFORDABLE_ROWS", 2000)
+    monkeypatch.setattr(methods, "_AFFORDABLE_ROWS", 2000)
     with pytest.warns(UserWarning, match="far from low rank.*gamma"):
         assert narrow.fit(X).algorithm_ == "lowrank"
 

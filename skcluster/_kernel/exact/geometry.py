@@ -1,4 +1,4 @@
-"""The exact route: every kernel value counts."""
+"""A kernel function or a given matrix, in a `KernelSpace`."""
 
 import warnings
 
@@ -6,14 +6,15 @@ import numpy as np
 from sklearn import get_config
 
 from skcluster._data.rows import DistinctRows
-from skcluster._kernel.exact.space import AtPoints, KernelPartition, KernelSpace
+from skcluster._kernel.exact.space import AtPoints, KernelSpace
 from skcluster._kernel.expansion import Expansion
 from skcluster._kernel.functions import Kernel
 from skcluster._kernel.gram import ComputedGram, Gram, StoredGram
 from skcluster._runtime.memory import require_memory
-from skcluster._runtime.types import Array, Matrix
+from skcluster._runtime.types import Array
 from skcluster._runtime.workers import Workers
-from skcluster._solver.geometry import Outcome, Route
+from skcluster._solver.geometry import Geometry
+from skcluster._solver.partition import RowPartition
 
 #: Up to this many rows, storing the matrix beats computing some of it twice.
 _STORED_ROWS = 2048
@@ -26,18 +27,19 @@ _CLOSE_CALL = 1e-8
 _PROBES, _NEIGHBOR = 15, 1e-3
 
 
-class ExactRoute(Route):
-    """The rows of a `Gram` in a `KernelSpace`."""
+class _GramGeometry(Geometry):
+    space: KernelSpace
+    keeps_rows = True
 
-    def __init__(self, gram: Gram, weights: Array, n_clusters: int) -> None:
+    def for_clusters(self, n_clusters: int) -> Geometry:
         require_memory(
-            8 * len(weights) * (_PER_CLUSTER * n_clusters + _PER_ROW),
+            8 * len(self.space.weights) * (_PER_CLUSTER * n_clusters + _PER_ROW),
             "Ask for fewer clusters, fit a sample, or use algorithm='lowrank'.",
         )
-        self.space = KernelSpace(gram, weights)
+        return self
 
 
-class ComputedRoute(ExactRoute):
+class ExactKernel(_GramGeometry):
     """A kernel function. The model keeps every distinct row."""
 
     def __init__(
@@ -49,7 +51,8 @@ class ComputedRoute(ExactRoute):
         workers: Workers,
     ) -> None:
         self._kernel, self._computed = kernel, ComputedGram(kernel, rows.X, workers)
-        super().__init__(self._computed, rows.weights, n_clusters)
+        self.space, self.gamma = KernelSpace(self._computed, rows.weights), kernel.gamma
+        self.for_clusters(n_clusters)
         n_rows = len(rows.weights)
         fits = 8 * n_rows**2 <= get_config()["working_memory"] * 2**20
         if fits and (n_rows <= _STORED_ROWS or kernel.is_slow or n_runs > 2):
@@ -59,45 +62,46 @@ class ComputedRoute(ExactRoute):
             warn_of_narrow(kernel)
 
     def centers_at_points(self, points: Array) -> AtPoints:
-        self._points = self._kernel.prepare(points)
-        products = self._computed.against(self._points)
-        return AtPoints(products, self._kernel.diagonal(self._points), None)
+        points = self._kernel.prepare(points)
+        products = self._computed.against(points)
+        return AtPoints(products, self._kernel.diagonal(points), points=points)
 
-    def model(self, partition: KernelPartition) -> Expansion:
-        rows, coef = partition.expansion()
-        support = self._points if rows is None else self._computed.X[rows]
-        return Expansion(self._kernel._asdict(), support, coef, partition.centers.norms)
+    def model(self, centers: AtPoints) -> Expansion:
+        rows, coef = self.space.expansion(centers)
+        support = centers.points if rows is None else self._computed.X[rows]
+        return Expansion(self._kernel._asdict(), support, coef, centers.norms)
 
-    def outcome(self, partition: KernelPartition, model: Expansion) -> Outcome:
-        outcome = super().outcome(partition, model)
-        distances = partition.distances_to(np.arange(len(model.norms)))
-        size = abs(self.space.gram.diagonal) + abs(model.norms[partition.labels])
-        n_near = np.count_nonzero(
-            distances <= distances.min(axis=0) + _CLOSE_CALL * size
-        )
-        is_settled = n_near == len(size) and not self._is_narrow
-        return outcome if is_settled else outcome._replace(labels=None)
+    def is_settled(self, partition: RowPartition) -> bool:
+        norms = partition.centers.norms
+        distances = partition.distances_to(np.arange(len(norms)))
+        size = abs(self.space.gram.diagonal) + abs(norms[partition.labels])
+        is_near = distances <= distances.min(axis=0) + _CLOSE_CALL * size
+        return np.count_nonzero(is_near) == len(size) and not self._is_narrow
 
 
-class PrecomputedRoute(ExactRoute):
+class PrecomputedKernel(_GramGeometry):
     """A given matrix. The model has a coefficient for each of its columns."""
 
-    def __init__(
-        self, K: Matrix, rows: DistinctRows, n_clusters: int, workers: Workers
-    ) -> None:
-        self._source, self._n_columns = rows.source, K.shape[1]
-        kept = rows.X if len(rows.source) == K.shape[1] else rows.X[:, rows.source]
-        super().__init__(StoredGram(kept, workers), rows.weights, n_clusters)
+    def __init__(self, rows: DistinctRows, n_clusters: int, workers: Workers) -> None:
+        self._source, self._n_columns = rows.source, rows.X.shape[1]
+        K = rows.X if len(rows.source) == self._n_columns else rows.X[:, rows.source]
+        self.space = KernelSpace(StoredGram(K, workers), rows.weights)
+        self.for_clusters(n_clusters)
 
-    def model(self, partition: KernelPartition) -> Expansion:
-        rows, coef = partition.expansion()
+    def centers_at_points(self, points: Array) -> AtPoints:
+        raise ValueError(
+            "With kernel='precomputed' there are no points to start from: give init as "
+            "one label for each row."
+        )
+
+    def model(self, centers: AtPoints) -> Expansion:
+        rows, coef = self.space.expansion(centers)
         spread = np.zeros((coef.shape[0], self._n_columns))
         spread[:, self._source[rows]] = coef.toarray()
-        return Expansion(None, None, spread, partition.centers.norms)
+        return Expansion(None, None, spread, centers.norms)
 
-    def outcome(self, partition: KernelPartition, model: Expansion) -> Outcome:
-        # The fit read columns and `predict` reads rows; they agree only to rounding.
-        return super().outcome(partition, model)._replace(labels=None)
+    def is_settled(self, partition: RowPartition) -> bool:
+        return False  # the fit read columns and `predict` reads rows: they may differ
 
 
 def is_narrow(kernel: Kernel, gram: Gram, n_clusters: int) -> bool:

@@ -11,26 +11,24 @@ from scipy import sparse
 
 from skcluster._data.ties import TIE
 from skcluster._euclidean.means import WORN
-from skcluster._euclidean.sketch import Sketch
 from skcluster._euclidean.space import EuclideanSpace
 from skcluster._kernel.combinations import indicator
 from skcluster._kernel.expansion import nearest_centers
 from skcluster._kernel.gram import Gram
 from skcluster._kernel.landmarks import Landmarks
 from skcluster._runtime.types import Array
-from skcluster._solver.partition import AssignedRows
-
-#: The landmarks of a sketch: a base, more for each cluster, and a limit. More find a
-#: better start, and cost time.
-_SKETCH_BASE, _SKETCH_PER_CLUSTER, _SKETCH_LIMIT = 64, 4, 512
+from skcluster._solver.partition import RowPartition, Rule
+from skcluster._solver.protocol import GramSpace
 
 
 class AtPoints(NamedTuple):
-    """Centres known by their kernel values."""
+    """Centres known by their kernel values, and by one of the last three fields."""
 
     products: Array  #: (k, n), with every row
     norms: Array  #: (k,), with themselves
-    rows: Array | None = None  #: the rows that they sit on, if they do
+    rows: Array | None = None  #: the rows that they sit on
+    points: Array | None = None  #: the prepared points that they sit on
+    members: Array | None = None  #: the labels that they are the means of
 
 
 class AtMeans(NamedTuple):
@@ -40,10 +38,8 @@ class AtMeans(NamedTuple):
     n_clusters: int
 
 
-class KernelSpace:
-    """A `Space` whose centres are `AtPoints` or `AtMeans`."""
-
-    needs_single_moves = True
+class KernelSpace(GramSpace):
+    """A space whose centres are `AtPoints` or `AtMeans`."""
 
     def __init__(self, gram: Gram, weights: Array) -> None:
         self.gram, self.weights, self.workers = gram, weights, gram.workers
@@ -67,24 +63,37 @@ class KernelSpace:
     def centers_of(self, labels: Array, n_clusters: int) -> AtMeans:
         return AtMeans(labels, n_clusters)
 
-    def partition(self, centers: AtPoints | AtMeans) -> "KernelPartition":
-        return KernelPartition(self, centers)
+    def partition(
+        self, centers: AtPoints | AtMeans, rule: Rule | None = None
+    ) -> "KernelPartition":
+        return KernelPartition(self, centers, rule)
 
-    def sketch(self, n_clusters: int, rng: np.random.Generator) -> Sketch:
+    def embedding(self, n_landmarks: int, rng: np.random.Generator) -> EuclideanSpace:
         landmarks = Landmarks(self.gram, self.weights, rng)
-        count = _SKETCH_BASE + _SKETCH_PER_CLUSTER * n_clusters
-        landmarks.grow(min(count, _SKETCH_LIMIT, len(self.weights)))
+        landmarks.grow(min(n_landmarks, len(self.weights)))
         features = np.zeros((len(self.weights), max(len(landmarks.features), 1)))
         features[:, : len(landmarks.features)] = landmarks.features.T
-        space = EuclideanSpace(features, self.weights, self.workers, is_derived=True)
-        return Sketch(space, has_same_rows=True)
+        return EuclideanSpace(features, self.weights, self.workers, is_derived=True)
+
+    def expansion(self, centers: AtPoints) -> tuple[Array | None, sparse.csc_array]:
+        """Return rows, by cluster, and the coefficients that make them the centres."""
+        k = len(centers.norms)
+        if centers.members is None:
+            return centers.rows, indicator(np.arange(k), np.ones(k), k)
+        totals = np.bincount(centers.members, self.weights, k)
+        order = np.argsort(centers.members, kind="stable")
+        members = centers.members[order]
+        shares = self.weights[order] / totals[members]
+        return order, indicator(members, shares, k)[_stand_ins(totals)]
 
 
-class KernelPartition(AssignedRows):
-    """A `Partition` of a `KernelSpace`."""
+class KernelPartition(RowPartition):
+    """A partition of a `KernelSpace`."""
 
-    def __init__(self, space: KernelSpace, centers: AtPoints | AtMeans) -> None:
-        self._gram, self.weights = space.gram, space.weights
+    def __init__(
+        self, space: KernelSpace, centers: AtPoints | AtMeans, rule: Rule | None
+    ) -> None:
+        self._gram, self.weights, self._rule = space.gram, space.weights, rule
         self._rows = np.arange(len(self.weights))
         self.resolution = 10 * TIE * abs(self._gram.diagonal)
         k = centers.n_clusters if isinstance(centers, AtMeans) else len(centers.norms)
@@ -100,8 +109,8 @@ class KernelPartition(AssignedRows):
         self.assign()
 
     def assign(self) -> bool:
-        previous = self.labels
-        self.labels = nearest_centers(self.centers.products, self.centers.norms)[0]
+        previous, nearest = self.labels, nearest_centers(*self.centers[:2])[0]
+        self.labels = self._rule(self, nearest) if self._rule else nearest
         return not np.array_equal(previous, self.labels)
 
     def update(self) -> float:
@@ -111,10 +120,10 @@ class KernelPartition(AssignedRows):
         shifts = self.centers.norms + old.norms - 2 * crossed
         # An indefinite kernel can make either of these negative.
         shift = abs(shifts[self.cluster_weights > 0]).sum()
-        shares = self.weights / self.weights.sum()
-        to_mean = self.cluster_weights @ self.centers.products / self.weights.sum()
-        variance = abs(shares @ (self._gram.diagonal - to_mean))
-        return float(shift / variance if variance else shift)
+        return self._over_variance(shift)
+
+    def unexplained(self) -> float:
+        return self._over_variance(self.inertia() / self.weights.sum())
 
     def move(self, rows: Array, clusters: Array) -> None:
         self.labels[rows] = clusters
@@ -126,25 +135,15 @@ class KernelPartition(AssignedRows):
         return np.bincount(self.labels, minlength=len(self.cluster_weights))
 
     def distances(self) -> Array:
-        products, norms, _ = self.centers
+        products, norms = self.centers[:2]
         own = products[self.labels, self._rows]
         distances = self._gram.diagonal - 2 * own + norms[self.labels]
         distances[abs(distances) <= self.resolution / 1000] = 0
         return distances
 
     def distances_to(self, clusters: Array) -> Array:
-        products, norms, _ = self.centers
+        products, norms = self.centers[:2]
         return self._gram.diagonal - 2 * products[clusters] + norms[clusters, None]
-
-    def expansion(self) -> tuple[Array | None, sparse.csc_array]:
-        """Return rows, by cluster, and the coefficients that make them the centres."""
-        if not self.cluster_weights.any():  # still at the start
-            k = len(self.cluster_weights)
-            return self.centers.rows, self._indicator(np.arange(k), np.ones(k))
-        order = np.argsort(self._members, kind="stable")
-        members = self._members[order]
-        shares = self.weights[order] / self.cluster_weights[members]
-        return order, self._indicator(members, shares)[self._stand_ins()]
 
     def _take_means(self) -> None:
         """Put the centres at the means of the current labels."""
@@ -163,16 +162,17 @@ class KernelPartition(AssignedRows):
             self._sums += self._gram.combine(moved, joins - leaves)
         self._members = self.labels.copy()
         np.maximum(self._peak_weights, self.cluster_weights, out=self._peak_weights)
-        stand_ins = self._stand_ins()
+        stand_ins = _stand_ins(self.cluster_weights)
         products = self._sums[stand_ins]
         products /= self.cluster_weights[stand_ins, None]
         norms = self._cluster_means(products[self.labels, self._rows])
-        self.centers = AtPoints(products, norms[stand_ins])
+        self.centers = AtPoints(products, norms[stand_ins], members=self._members)
 
-    def _stand_ins(self) -> Array:
-        """Return whose mean each cluster takes: an empty one has none of its own."""
-        is_filled = self.cluster_weights > 0
-        return np.where(is_filled, np.arange(len(is_filled)), is_filled.argmax())
+    def _over_variance(self, square: float) -> float:
+        shares = self.weights / self.weights.sum()
+        to_mean = self.cluster_weights @ self.centers.products / self.weights.sum()
+        variance = abs(shares @ (self._gram.diagonal - to_mean))
+        return float(square / variance if variance else square)
 
     def _cluster_means(self, values: Array) -> Array:
         shares = self.weights / self.cluster_weights[self.labels]
@@ -180,3 +180,9 @@ class KernelPartition(AssignedRows):
 
     def _indicator(self, labels: Array, values: Array) -> sparse.csc_array:
         return indicator(labels, values, len(self.cluster_weights))
+
+
+def _stand_ins(cluster_weights: Array) -> Array:
+    """Return whose mean each cluster takes: an empty one has none of its own."""
+    is_filled = cluster_weights > 0
+    return np.where(is_filled, np.arange(len(is_filled)), is_filled.argmax())

@@ -1,4 +1,4 @@
-"""The route of ``kernel="nearest_neighbors"``."""
+"""The geometry and the model of ``kernel="nearest_neighbors"``."""
 
 from typing import Any, NamedTuple
 
@@ -6,12 +6,13 @@ import numpy as np
 
 from skcluster._data.rows import DistinctRows
 from skcluster._euclidean.centroids import Centroids
-from skcluster._euclidean.space import EuclideanPartition, EuclideanSpace
+from skcluster._euclidean.space import EuclideanSpace
+from skcluster._kernel.gram import ComputedGram, Gram
 from skcluster._kernel.graph.features import fit_neighbor_map, neighbor_features
 from skcluster._runtime.memory import require_memory
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
-from skcluster._solver.geometry import Route
+from skcluster._solver.geometry import Geometry
 
 #: Bytes that a row needs at the peak of a fit, for each neighbour and each cluster.
 _PER_EDGE, _PER_FEATURE = 150, 32
@@ -23,25 +24,43 @@ class GraphModel(NamedTuple):
     graph: dict[str, Any]
     centers: Array
 
+    @property
+    def name(self) -> str:
+        """The `kernel` parameter that this was fitted with."""
+        return "nearest_neighbors"
+
     def labels(self, X: Matrix, workers: Workers) -> Array:
-        """Return each row's nearest centre."""
-        features = neighbor_features(self.graph, X, workers)
-        return Centroids(np.array(self.centers)).labels(features, workers)
+        return self._centroids.labels(self._features(X, workers), workers)
+
+    def nearest(self, X: Matrix, workers: Workers) -> tuple[Array, Array]:
+        return self._centroids.nearest(self._features(X, workers), workers)
 
     def distances(self, X: Matrix, workers: Workers) -> Array:
-        """Return the (n, k) distances."""
-        features = neighbor_features(self.graph, X, workers)
-        distances = Centroids(np.array(self.centers)).distances(features, workers)
+        distances = self._centroids.distances(self._features(X, workers), workers)
         return distances.astype(X.dtype, copy=False)
 
+    def gram(self, X: Matrix, workers: Workers) -> Gram:
+        """Return the fitted kernel among any rows."""
+        return ComputedGram.linear(self._features(X, workers), workers)
 
-class GraphRoute(Route):
-    """A neighbour graph's features in a `EuclideanSpace`."""
+    @property
+    def _centroids(self) -> Centroids:
+        return Centroids(np.array(self.centers))
+
+    def _features(self, X: Matrix, workers: Workers) -> Array:
+        return neighbor_features(self.graph, X, workers)
+
+
+class GraphKernel(Geometry):
+    """A neighbour graph's features, which depend on k, in a Euclidean space."""
+
+    space: EuclideanSpace
+    keeps_rows = True
 
     def __init__(
         self, rows: DistinctRows, n_clusters: int, n_neighbors: int, workers: Workers
     ) -> None:
-        n_rows = len(rows.weights)
+        self._given, n_rows = (rows, n_clusters, n_neighbors), len(rows.weights)
         require_memory(
             n_rows * (_PER_EDGE * min(n_neighbors, n_rows) + _PER_FEATURE * n_clusters),
             "Lower n_neighbors, ask for fewer clusters, or fit a sample.",
@@ -51,8 +70,14 @@ class GraphRoute(Route):
         )
         self.space = EuclideanSpace(features, rows.weights, workers, is_derived=True)
 
+    def for_clusters(self, n_clusters: int) -> Geometry:
+        rows, own, n_neighbors = self._given
+        if n_clusters == own:
+            return self
+        return GraphKernel(rows, n_clusters, n_neighbors, self.space.workers)
+
     def centers_at_points(self, points: Array) -> Array:
         return neighbor_features(self._graph, points, self.space.workers)
 
-    def model(self, partition: EuclideanPartition) -> GraphModel:
-        return GraphModel(self._graph, partition.centers)
+    def model(self, centers: Array) -> GraphModel:
+        return GraphModel(self._graph, centers)

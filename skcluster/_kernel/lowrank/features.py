@@ -1,14 +1,12 @@
-"""The low-rank route: centres are spanned by a few landmarks."""
+"""Features from landmarks, and how many landmarks a kernel needs."""
 
 import warnings
 
 import numpy as np
 
 from skcluster._data.blocks import Block
-from skcluster._data.rows import DistinctRows
 from skcluster._euclidean.points import Points
 from skcluster._euclidean.sketch import sample_rows
-from skcluster._euclidean.space import EuclideanPartition, EuclideanSpace
 from skcluster._kernel.exact.geometry import is_narrow, warn_of_narrow
 from skcluster._kernel.expansion import Expansion
 from skcluster._kernel.functions import Kernel
@@ -18,8 +16,7 @@ from skcluster._runtime.memory import require_memory
 from skcluster._runtime.progress import progress
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
-from skcluster._solver.geometry import Outcome, Route
-from skcluster._solver.partition import nearest_members
+from skcluster._solver.geometry import Source
 
 #: ``n_landmarks="auto"`` starts from this many and two more for each cluster.
 _FEWEST = 32
@@ -62,7 +59,7 @@ class LandmarkMap:
         n_landmarks: int | str,
         rng: np.random.Generator,
     ) -> None:
-        self.kernel, self.pool = pool.kernel, pool
+        self.kernel, self.pool, self.n_clusters = pool.kernel, pool, n_clusters
         landmarks = Landmarks(pool, weights, rng)
         #: The estimated share of the variance between clusters that the features miss.
         self.missed = 0.0
@@ -95,7 +92,7 @@ class LandmarkMap:
         self._expand(self._projection).over_tiles(fill, X, workers)
         return out
 
-    def view(self, block: Block, workers: Workers) -> Block:
+    def embed(self, block: Block, workers: Workers) -> Block:
         """Return a Dask block with features in place of its rows."""
         return block._replace(X=self.features(block.X, workers))
 
@@ -149,20 +146,26 @@ def _grow_enough(
 
 def choose_landmarks(
     kernel: Kernel,
-    rows: DistinctRows,
-    n_clusters: int,
+    source: Source,
     n_landmarks: int | str,
-    rng: np.random.Generator,
+    seed: int,
     workers: Workers,
+    n_clusters: int,
 ) -> LandmarkMap:
-    """Return a feature map for rows that are all at hand."""
-    size, points = pool_size(n_clusters, n_landmarks), Points(rows.X, workers)
-    chosen, weights = sample_rows(points, rows.weights, size, n_clusters, rng)
-    pool = ComputedGram(kernel, rows.X[chosen], workers)
-    return LandmarkMap(pool, weights, points.n_rows, n_clusters, n_landmarks, rng)
+    """Return a feature map whose landmarks are among the rows at hand."""
+    X, weights = source.rows.X, source.rows.weights
+    rng = np.random.default_rng([seed, 1])
+    if source.is_whole:
+        size = pool_size(n_clusters, n_landmarks)
+        chosen, weights = sample_rows(
+            Points(X, workers), weights, size, n_clusters, rng
+        )
+        X = X[chosen]
+    pool = ComputedGram(kernel, X, workers)
+    return LandmarkMap(pool, weights, source.longest, n_clusters, n_landmarks, rng)
 
 
-def check_features(features: LandmarkMap, n_clusters: int) -> None:
+def check_features(features: LandmarkMap) -> None:
     """Refuse features that cannot stand for their kernel, or warn of poor ones."""
     if features.is_indefinite:
         raise ValueError(
@@ -170,7 +173,7 @@ def check_features(features: LandmarkMap, n_clusters: int) -> None:
             "for landmarks to stand for it. Use algorithm='exact' on rows in memory, "
             "or other kernel parameters."
         )
-    if is_narrow(features.kernel, features.pool, n_clusters):
+    if is_narrow(features.kernel, features.pool, features.n_clusters):
         warn_of_narrow(features.kernel)
     elif features.missed > UNTRUSTED:
         warnings.warn(
@@ -180,39 +183,3 @@ def check_features(features: LandmarkMap, n_clusters: int) -> None:
             UserWarning,
             stacklevel=2,
         )
-
-
-class LowRankRoute(Route):
-    """Landmark features in a `EuclideanSpace`. The model keeps only the landmarks."""
-
-    algorithm = "lowrank"
-
-    def __init__(
-        self, features: LandmarkMap, rows: DistinctRows, workers: Workers
-    ) -> None:
-        self._map, self._rows, self._workers = features, rows, workers
-        require_memory(
-            len(rows.weights)
-            * (features.width * np.dtype(features.dtype).itemsize * 1.2 + 100),
-            "Lower n_landmarks, fit a sample, or pass X as a Dask array.",
-        )
-        X = features.features(rows.X, workers)
-        self.space = EuclideanSpace(X, rows.weights, workers, is_derived=True)
-
-    def centers_at_points(self, points: Array) -> Array:
-        return self._map.centers_at_points(points, self._workers)
-
-    def model(self, partition: EuclideanPartition) -> Expansion:
-        return self._map.model(partition.centers)
-
-    def inertia(self, partition: EuclideanPartition) -> float:
-        distances = self.model(partition).nearest(self._rows.X, self._workers)[1]
-        return float(self._rows.weights @ distances)
-
-    def outcome(self, partition: EuclideanPartition, model: Expansion) -> Outcome:
-        # The kernel itself has the last word, as in `predict`.
-        labels, distances = model.nearest(self._rows.X, self._workers)
-        nearest = nearest_members(labels, distances, len(model.norms))
-        if (nearest < 0).any():
-            nearest = np.where(nearest < 0, partition.representatives(), nearest)
-        return Outcome(labels, float(self._rows.weights @ distances), nearest)

@@ -16,7 +16,8 @@ from skcluster._data.ties import coarse, descending
 from skcluster._runtime.progress import progress
 from skcluster._runtime.types import Array
 from skcluster._solver.lloyd import settle
-from skcluster._solver.protocol import VectorPartition, VectorSpace
+from skcluster._solver.partition import RowPartition
+from skcluster._solver.protocol import VectorSpace
 
 #: A breath fails if it gains less than this share of the inertia.
 _GAIN = 1e-4
@@ -28,10 +29,10 @@ _NUDGE = 0.1
 
 def breathe(
     space: VectorSpace,
-    start: VectorPartition,
+    start: RowPartition,
     depths: Sequence[int],
     rng: np.random.Generator,
-) -> VectorPartition:
+) -> RowPartition:
     """Return the best partition found from `start`.
 
     A breath adds as many centres as the current entry of `depths`. Each breath that
@@ -61,13 +62,13 @@ def breathe(
     return best
 
 
-def served_errors(space: VectorSpace, partition: VectorPartition) -> Array:
+def served_errors(space: VectorSpace, partition: RowPartition) -> Array:
     """Return what each row adds to the inertia, rounding errors aside."""
     distances = partition.distances()
     return space.weights * distances * (distances > partition.resolution)
 
 
-def losses(space: VectorSpace, partition: VectorPartition) -> Array:
+def losses(space: VectorSpace, partition: RowPartition) -> Array:
     """Return how much the inertia would rise without each centre."""
     extra = space.weights * (partition.second_distances() - partition.distances())
     return np.bincount(partition.labels, extra, len(partition.centers))
@@ -75,7 +76,7 @@ def losses(space: VectorSpace, partition: VectorPartition) -> Array:
 
 def _splits(
     space: VectorSpace,
-    partition: VectorPartition,
+    partition: RowPartition,
     errors: Array,
     count: int,
     rng: np.random.Generator,
@@ -93,7 +94,7 @@ def _splits(
 
 def _strays(
     space: VectorSpace,
-    partition: VectorPartition,
+    partition: RowPartition,
     errors: Array,
     count: int,
     rng: np.random.Generator,
@@ -106,7 +107,7 @@ def _strays(
 
 
 def _without_idlest(
-    space: VectorSpace, partition: VectorPartition, n_clusters: int
+    space: VectorSpace, partition: RowPartition, n_clusters: int
 ) -> Array:
     """Return the `n_clusters` centres that would be missed most."""
     centers = partition.centers

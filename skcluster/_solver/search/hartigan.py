@@ -11,7 +11,8 @@ from skcluster._data.ties import coarse
 from skcluster._runtime.compile import compiled, inner
 from skcluster._runtime.progress import progress
 from skcluster._runtime.types import Array
-from skcluster._solver.protocol import MovablePartition, MovableSpace
+from skcluster._solver.partition import RowPartition
+from skcluster._solver.protocol import GramSpace
 
 #: Rows that are moved among themselves before the others' distances are renewed.
 _BATCH = 512
@@ -23,13 +24,14 @@ _BASE_ROUNDS, _MOVES_PER_ROW = 100, 4
 _MAX_SWEEPS = 20
 
 
-def hartigan(space: MovableSpace, partition: MovablePartition) -> None:
+def hartigan(space: GramSpace, partition: RowPartition) -> None:
     """Make the most promising moves, batch by batch, while they gain anything."""
     weights = space.weights
     rounds = range(_BASE_ROUNDS + _MOVES_PER_ROW * len(weights) // _BATCH)
     for _ in progress(rounds, "exact moves", space.workers.verbose, partition.inertia):
         partition.update()
-        cluster_weights, labels = partition.cluster_weights.copy(), partition.labels
+        labels = partition.labels
+        cluster_weights = np.bincount(labels, weights, len(partition.sizes()))
         distances = partition.distances_to(np.arange(len(cluster_weights)))
         gains = np.empty(len(weights))
         _best_gains(distances, labels, weights, cluster_weights, gains)

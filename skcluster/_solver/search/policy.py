@@ -1,24 +1,42 @@
-"""The search for a good start: solve a sketch, then carry the answer over."""
+"""What the search tries, where, and for how long.
 
-from functools import partial
-from typing import Any
+It works on the smallest sketch of the rows that is worth making, and carries the answer
+back, layer by layer: landmarks stand in for a kernel, a sample for many rows, and
+principal axes for many features. Only the shape of the data steers it, never its
+storage or a measure of time, so a faster loop changes no label.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 
-from skcluster._data.ties import coarse
-from skcluster._solver.lloyd import settle
-from skcluster._solver.protocol import Centers, Partition
+from skcluster._solver.lloyd import rank, settle
+from skcluster._solver.partition import Partition, RowPartition
+from skcluster._solver.protocol import Centers, GramSpace, RowSpace, Space, VectorSpace
 from skcluster._solver.search.breathing import breathe
 from skcluster._solver.search.hartigan import hartigan
 from skcluster._solver.search.swaps import swap
 from skcluster._solver.seeding import seed
 
+#: A sketch is worth making if it is this many times smaller.
+_WORTH_A_SKETCH = 2
+#: The rows of a sample: a base, and more for each cluster. More find a better start.
+_SAMPLE_BASE, _SAMPLE_PER_CLUSTER = 8000, 100
+#: The axes of a projection beyond one for each cluster. More follow the rows closer.
+_AXES_BASE = 24
+#: Up to this many values, finding axes costs more than it saves.
+_FEW_VALUES = 2**17
+#: A projection that is this many times narrower, as for text, is searched three times.
+_TINY_SKETCH = 50
+#: The landmarks of a kernel's sketch: a base, more for each cluster, and a limit. More
+#: find a better start, and cost time.
+_LANDMARKS_BASE, _LANDMARKS_PER_CLUSTER, _LANDMARKS_LIMIT = 64, 4, 512
 #: In the smallest sketch, the most centres that a breath adds, and the most breaths
 #: that may fail. More are slower, and find a little more.
 _DEEPEST, _PATIENCE = 10, 12
 #: A sketch can rank two close optima wrongly. These breaths put that right in a space
-#: whose pass takes under this many nanoseconds.
-_SECOND_LOOK, _CHEAP_PASS = (3, 3), 3e6
+#: whose pass takes fewer operations than this.
+_SECOND_LOOK, _CHEAP_PASS = (3, 3), 24e6
 #: Beside an exact kernel's quadratic pass, a longer search in its sketch costs little.
 _ROWS_PER_SWAP, _MOST_SWAPS = 110, 150
 #: Carried-over centres settle, so that the user's `max_iter` is not spent on it: until
@@ -26,41 +44,107 @@ _ROWS_PER_SWAP, _MOST_SWAPS = 110, 150
 _SETTLED, _MAX_ITER = 1e-5, 300
 
 
-def refined(
-    space: Any,
+def sample_size(n_clusters: int) -> int:
+    """Return how many rows are enough to search for `n_clusters` centres."""
+    return _SAMPLE_BASE + _SAMPLE_PER_CLUSTER * n_clusters
+
+
+def search(
+    space: Space,
     n_clusters: int,
     init: str | Centers,
     rng: np.random.Generator,
-    tol: float = np.inf,
-    n_swaps: int = 0,
+    tol: float,
 ) -> Partition:
     """Return a partition at the best start found from `init`, settled within `tol`."""
-    sketch = space.sketch(n_clusters, rng)
-    if space.needs_single_moves:
-        n_swaps = min(len(space.weights) // _ROWS_PER_SWAP, _MOST_SWAPS)
-    search = partial(refined, n_clusters=n_clusters, rng=rng, n_swaps=n_swaps)
-    partition: Any
-    if sketch is None:
-        partition = space.partition(seed(space, n_clusters, init, rng))
-    elif sketch.has_same_rows:
-        if not isinstance(init, str):
-            init = sketch.space.centers_of(space.partition(init).labels, n_clusters)
-        results = (search(sketch.space, init=init) for _ in range(sketch.n_searches))
-        found: Any = min(results, key=lambda each: float(coarse(each.inertia())))
-        partition = space.partition(space.centers_of(found.labels, n_clusters))
-    else:
-        partition = space.partition(search(sketch.space, init=init).centers)
-    if space.needs_single_moves:
+    local = space.local
+    if isinstance(local, GramSpace):
+        n_swaps = min(len(local.weights) // _ROWS_PER_SWAP, _MOST_SWAPS)
+        return _Search(n_clusters, rng, n_swaps).by_landmarks(local, init)
+    found = _Search(n_clusters, rng).by_sample(
+        local, init, tol if local is space else np.inf
+    )
+    if local is space:
+        return found
+    partition = space.partition(found.centers)
+    _settle(space, partition, tol)
+    return partition
+
+
+class _Search:
+    """The layers of one search, from the outermost in."""
+
+    def __init__(
+        self, n_clusters: int, rng: np.random.Generator, n_swaps: int = 0
+    ) -> None:
+        self.k, self.rng, self.n_swaps = n_clusters, rng, n_swaps
+
+    def by_landmarks(self, space: GramSpace, init: str | Centers) -> RowPartition:
+        count = min(_LANDMARKS_BASE + _LANDMARKS_PER_CLUSTER * self.k, _LANDMARKS_LIMIT)
+        sketch = space.embedding(count, self.rng)
+        partition = self._through(space, sketch, init, self.by_sample)
         hartigan(space, partition)
         return partition
-    if sketch is None:
+
+    def by_sample(
+        self, space: VectorSpace, init: str | Centers, tol: float = np.inf
+    ) -> RowPartition:
+        size = sample_size(self.k)
+        if len(space.weights) <= _WORTH_A_SKETCH * size:
+            return self.by_axes(space, init, tol)
+        found = self.by_axes(space.sample(size, self.k, self.rng), init)
+        return self._second_look(space, space.partition(found.centers), tol)
+
+    def by_axes(
+        self, space: VectorSpace, init: str | Centers, tol: float = np.inf
+    ) -> RowPartition:
+        n_axes, width = _AXES_BASE + self.k, space.n_features
+        is_small = len(space.weights) * width <= _FEW_VALUES
+        if is_small or width <= _WORTH_A_SKETCH * n_axes:
+            return self.in_full(space, init, tol)
+        sketch = space.projection(n_axes, self.rng)
+        n_tries = 3 if width > _TINY_SKETCH * n_axes else 1
+        partition = self._through(space, sketch, init, self.in_full, n_tries)
+        return self._second_look(space, partition, tol)
+
+    def in_full(
+        self, space: VectorSpace, init: str | Centers, tol: float = np.inf
+    ) -> RowPartition:
+        partition = space.partition(seed(space, self.k, init, self.rng))
         # Few clusters have few local optima.
-        depths = np.linspace(
-            min(n_clusters, _DEEPEST), 1, min(n_clusters + 1, _PATIENCE)
+        depths = np.linspace(min(self.k, _DEEPEST), 1, min(self.k + 1, _PATIENCE))
+        partition = breathe(
+            space, partition, depths.round().astype(int).tolist(), self.rng
         )
-        partition = breathe(space, partition, depths.round().astype(int).tolist(), rng)
-        partition = swap(space, partition, n_swaps, rng)
-    elif space.pass_cost(n_clusters) < _CHEAP_PASS:
-        partition = breathe(space, partition, _SECOND_LOOK, rng)
+        partition = swap(space, partition, self.n_swaps, self.rng)
+        _settle(space, partition, tol)
+        return partition
+
+    def _through(
+        self,
+        space: RowSpace,
+        sketch: VectorSpace,
+        init: str | Centers,
+        inner: Callable[[VectorSpace, str | Centers], RowPartition],
+        n_tries: int = 1,
+    ) -> RowPartition:
+        """Search in a `sketch` of the same rows. Labels carry over between the two."""
+        if not isinstance(init, str):
+            init = sketch.centers_of(space.partition(init).labels, self.k)
+        found = min((inner(sketch, init) for _ in range(n_tries)), key=rank)
+        return space.partition(space.centers_of(found.labels, self.k))
+
+    def _second_look(
+        self, space: VectorSpace, partition: RowPartition, tol: float
+    ) -> RowPartition:
+        # Wide rows are mostly zeros; narrow ones cost twice as much for each value.
+        width = min(space.n_features, 1024) * (1 + (space.n_features < 24))
+        if len(space.weights) * (40 + -(-self.k // 16) * (8 + width)) < _CHEAP_PASS:
+            partition = breathe(space, partition, _SECOND_LOOK, self.rng)
+        _settle(space, partition, tol)
+        return partition
+
+
+def _settle(space: Space, partition: Partition, tol: float) -> None:
     phase = "settling" if space.workers.verbose else None
-    return settle(partition, _SETTLED, _MAX_ITER, tol, phase)
+    settle(partition, _SETTLED, _MAX_ITER, tol, phase)

@@ -10,7 +10,8 @@ from skcluster._data.sampling import draw
 from skcluster._data.ties import coarse
 from skcluster._runtime.progress import progress
 from skcluster._solver.lloyd import settle
-from skcluster._solver.protocol import VectorPartition, VectorSpace
+from skcluster._solver.partition import RowPartition
+from skcluster._solver.protocol import VectorSpace
 from skcluster._solver.search.breathing import losses, served_errors
 from skcluster._solver.seeding import best_addition
 
@@ -23,8 +24,8 @@ _NEAR_BEST = 1.5e-3
 
 
 def swap(
-    space: VectorSpace, start: VectorPartition, count: int, rng: np.random.Generator
-) -> VectorPartition:
+    space: VectorSpace, start: RowPartition, count: int, rng: np.random.Generator
+) -> RowPartition:
     """Return the best partition on a walk of `count` swaps from `start`."""
     best = current = start
     missed = None

@@ -1,0 +1,61 @@
+"""The metrics of `LloydKMeans`."""
+
+import numpy as np
+
+from skcluster._data.sphere import directions
+from skcluster._euclidean.centroids import Centroids
+from skcluster._euclidean.space import EuclideanSpace
+from skcluster._runtime.types import Array, Matrix
+from skcluster._runtime.workers import Workers
+from skcluster._solver.geometry import Geometry, Method, Model, Source
+from skcluster._solver.partition import RowPartition
+from skcluster._solver.restarts import Plan
+
+
+class Metric(Method):
+    """Euclidean distance between rows or, for "cosine", between their directions."""
+
+    def __init__(self, name: str) -> None:
+        self.metric, self._on_sphere = name, name == "cosine"
+
+    def view(self, X: Matrix, weights: Array, workers: Workers) -> tuple[Matrix, Array]:
+        return directions(X, weights, workers) if self._on_sphere else (X, weights)
+
+    def prepare(self, source: Source, plan: Plan, workers: Workers) -> Geometry:
+        X, weights = source.rows.X, source.rows.weights
+        return Coordinates(
+            EuclideanSpace(X, weights, workers, on_sphere=self._on_sphere)
+        )
+
+
+class Coordinates(Geometry):
+    """The rows themselves. The model is the centres."""
+
+    space: EuclideanSpace
+
+    def __init__(self, space: EuclideanSpace) -> None:
+        self.space = space
+
+    def centers_at_points(self, points: Array) -> Array:
+        return as_centers(points, self.space.on_sphere, "init")
+
+    def model(self, centers: Array) -> Centroids:
+        return Centroids(centers, self.space.on_sphere)
+
+    def assignment(self, partition: RowPartition, model: Model) -> tuple[Array, Array]:
+        squares = partition.distances()  # on the sphere, these are 2 (1 - cos)
+        return partition.labels, squares / 2 if self.space.on_sphere else squares
+
+
+def as_centers(points: Array, on_sphere: bool, name: str) -> Array:
+    """Return a copy of the parameter or attribute `name`, as spaces take centres."""
+    dtype = np.float32 if points.dtype == np.float32 else np.float64
+    points = np.array(points, dtype=dtype, order="C")
+    if on_sphere:
+        points, counted = directions(points, np.ones(len(points)), Workers())
+        if not counted.all():
+            raise ValueError(
+                f"{name} has an all-zero row, which has no direction for "
+                "metric='cosine'."
+            )
+    return points.astype(np.float64, copy=False)

@@ -1,0 +1,1 @@
+"""Where the rows of a fit are. Each module holds one `Source`."""
