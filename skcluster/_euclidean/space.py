@@ -46,6 +46,7 @@ class EuclideanSpace(VectorSpace):
     ) -> None:
         self.points, self.n_features = Points(X, workers), X.shape[1]
         self.weights, self.workers, self.on_sphere = weights, workers, on_sphere
+        self.is_derived = is_derived
         self.resolution = _DERIVED_NOISE * self.points.reach**2 if is_derived else 0.0
         if on_sphere:  # scaling can make rows of one direction differ
             self.resolution += float(4 * np.finfo(X.dtype).eps) ** 2

@@ -58,6 +58,8 @@ class VectorSpace(RowSpace):
     """Rows with coordinates. Centres are a (k, d) array, so a search can edit them."""
 
     n_features: int
+    #: Whether the coordinates were computed, as a kernel's or a projection's are.
+    is_derived: bool
 
     @property
     def local(self) -> "VectorSpace":

@@ -39,6 +39,9 @@ _DEEPEST, _PATIENCE = 10, 12
 _SECOND_LOOK, _CHEAP_PASS = (3, 3), 24e6
 #: Beside an exact kernel's quadratic pass, a longer search in its sketch costs little.
 _ROWS_PER_SWAP, _MOST_SWAPS = 110, 150
+#: A kernel's features have optima far apart, as rings and half discs are. Breaths
+#: return to the same one, and this many swaps reach the others.
+_FEATURE_SWAPS = 12
 #: Carried-over centres settle, so that the user's `max_iter` is not spent on it: until
 #: an iteration gains this share of the inertia, or for this many.
 _SETTLED, _MAX_ITER = 1e-5, 300
@@ -61,7 +64,8 @@ def search(
     if isinstance(local, GramSpace):
         n_swaps = min(len(local.weights) // _ROWS_PER_SWAP, _MOST_SWAPS)
         return _Search(n_clusters, rng, n_swaps).by_landmarks(local, init)
-    found = _Search(n_clusters, rng).by_sample(
+    n_swaps = _FEATURE_SWAPS if local.is_derived else 0
+    found = _Search(n_clusters, rng, n_swaps).by_sample(
         local, init, tol if local is space else np.inf
     )
     if local is space:
