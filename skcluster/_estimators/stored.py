@@ -20,6 +20,7 @@ from sklearn.utils import Bunch
 from skcluster._data.blocks import is_dask
 from skcluster._kernel.expansion import Expansion
 from skcluster._kernel.graph.geometry import GraphModel
+from skcluster._scoring import upgrade_summary
 from skcluster._solver.geometry import Model
 
 State: TypeAlias = dict[str, Any]
@@ -72,6 +73,8 @@ def from_stored(state: State) -> State:
 
 
 def _from_1(state: State) -> None:
+    if "_summary" in state:
+        state["_summary"] = upgrade_summary(state["_summary"])
     if "_model" in state:
         kind = "graph" if "graph" in state["_model"] else "expansion"
         state["_model"] = state["_model"] | {"kind": kind}

@@ -1,63 +1,90 @@
-"""The criterion: real borders between clusters count for it, false ones against."""
+"""The criterion: the bits that real borders earn, less those that false ones waste."""
+
+from collections.abc import Iterator
+from math import log2
 
 import numpy as np
+from scipy.special import entr
 
-from skcluster._data.rows import distinct_rows
+from skcluster._data.ties import coarse
+from skcluster._neighbors.exact import nearest_rows
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
-from skcluster._scoring.blobs import Blobs, clearances, describe
-from skcluster._scoring.sample import draw, sample_size
-from skcluster._scoring.valleys import crossings
+from skcluster._scoring.borders import Borders, Scene, find_borders
+from skcluster._scoring.valleys import cohesion
 
-#: A valley counts once its depth passes this: chance gaps in a thin curve reach it.
-_DEEP = 1.7
-#: Edges added to both counts, so that a few rows prove no valley.
-_PRIOR = 3
-#: In a curved space, a gap counts by how empty its border is: as a log, beyond this.
-_NEARLY_EMPTY = 2.5
-
-
-def score_labels(X: Matrix, labels: Array, workers: Workers) -> float:
-    """Return the criterion for any `labels` (integers from 0) of the rows `X`."""
-    rows = distinct_rows(X, np.ones(len(labels)), workers)
-    chosen, counts = draw(rows.weights, sample_size(X.shape[1]))
-    X, labels = rows.X[chosen].astype(np.float64), labels[rows.source[chosen]]
-    return judge(describe(X, counts, labels), X.shape[1], X, counts, labels, workers)
+#: Earnings count by the chance that a walk of this many steps stays in its cluster.
+#: More steps favour coarser clusters in data that has structure at every level.
+_WALK = 3
+#: A cluster does not link others that are both this many times its size: a few stray
+#: rows have a doubtful border with everything.
+_BRIDGE = 4
 
 
-def judge(
-    blobs: Blobs,
-    n_dimensions: float,
-    X: Matrix,
-    counts: Array,
-    labels: Array,
-    workers: Workers,
-    is_curved: bool = False,
-) -> float:
-    """Sum the credits of the k - 1 weakest borders that link the clusters.
-
-    A kernel's feature space `is_curved`: any two pieces of a cluster look like blobs.
-    """
-    n_clusters = len(blobs.labels)
-    if n_clusters == 1:
+def criterion(scene: Scene, labels: Array, is_kept: Array, workers: Workers) -> float:
+    """Score the `labels` of the scene's parts, of which some `is_kept`."""
+    labels = renumbered(labels)
+    if not labels.any():
         return 0.0
-    labels = blobs.labels.searchsorted(labels)
-    middles, borders = crossings(X, counts, labels, n_clusters, workers)
-    gaps = 2 * clearances(blobs, n_dimensions)
-    if is_curved:
-        emptiness = np.log((middles + 1) / (borders + 0.1)) - _NEARLY_EMPTY
-        gaps = np.where(gaps > 0, emptiness, gaps)
-    evidence = np.maximum(gaps, np.log((middles + _PRIOR) / (borders + _PRIOR)) - _DEEP)
-    return float(np.tanh(_spanning_edges(evidence)).sum())
+    borders = find_borders(scene, labels, is_kept, workers)
+    bits, credits = np.array(list(_weakest_borders(borders))).T
+    # The bits of all the borders of a tree sum to the entropy of the clusters' sizes.
+    # What is left over belongs to clusters so far apart that they have no border.
+    entropy = entr(borders.shares).sum() / np.log(2)
+    earned = entropy - bits @ (1 - credits.clip(min=0))
+    staying = cohesion(scene.graph, labels[scene.owners]) ** _WALK
+    kept = np.average(is_kept, weights=scene.parts.weights)
+    return float(earned * staying * kept + bits @ credits.clip(max=0))
 
 
-def _spanning_edges(lengths: Array) -> Array:
-    """Return the edge lengths of a minimum spanning tree, by Prim's algorithm."""
-    edges = np.empty(len(lengths) - 1)
-    outside = np.arange(len(lengths)) > 0
-    reach = lengths[0]
-    for step in range(len(edges)):
-        node = np.where(outside, reach, np.inf).argmin()
-        edges[step], outside[node] = reach[node], False
-        reach = np.minimum(reach, lengths[node])
-    return edges
+def adopted(X: Matrix, labels: Array, workers: Workers) -> Array:
+    """Give each row with the label -1 that of the nearest other row.
+
+    Leaving out the rows along a border then does not make it look empty.
+    """
+    is_kept, labels = labels >= 0, labels.copy()
+    if is_kept.any() and not is_kept.all():
+        nearest = nearest_rows(X[is_kept], X[~is_kept], 1, workers)[0][:, 0]
+        labels[~is_kept] = labels[is_kept][nearest]
+    return labels
+
+
+def renumbered(labels: Array) -> Array:
+    """Return `labels` from 0 and without holes, in the same order."""
+    labels = labels - labels.min()
+    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+
+
+def split_bits(first: float, second: float) -> float:
+    """Return the entropy that is lost by merging two groups with these shares."""
+    both = first + second
+    return sum(share * log2(both / share) for share in (first, second) if share > 0)
+
+
+def _weakest_borders(borders: Borders) -> Iterator[tuple[float, float]]:
+    """Merge the clusters across their weakest borders, by Kruskal's algorithm.
+
+    Yields the bits and the credit of each border that joins two groups.
+    """
+    own = coarse(borders.shares).tolist()
+    parents, shares, largest = list(range(len(own))), borders.shares.tolist(), own[:]
+
+    def root(cluster: int) -> int:
+        while parents[cluster] != cluster:
+            parents[cluster] = parents[parents[cluster]]
+            cluster = parents[cluster]
+        return cluster
+
+    # Of equally weak borders, those between large clusters come first.
+    sizes = coarse(borders.shares[borders.pairs])
+    order = np.lexsort(
+        (-sizes.max(axis=0), -sizes.min(axis=0), coarse(borders.credits))
+    )
+    ranked = *borders.pairs[:, order].tolist(), borders.credits[order].tolist()
+    for first, second, credit in zip(*ranked, strict=True):
+        a, b = root(first), root(second)
+        smaller = min(own[first], own[second])
+        if a != b and _BRIDGE * smaller >= min(largest[a], largest[b]):
+            yield split_bits(shares[a], shares[b]), credit
+            parents[b], largest[a] = a, max(largest[a], largest[b])
+            shares[a] += shares[b]

@@ -1,141 +1,139 @@
-"""What a fit remembers for `score`, and how held-out rows are judged with it."""
+"""Scoring a fitted model: held-out rows are judged together with its summary."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from skcluster._data.rows import distinct_rows, squared_norms, stack, take_rows
-from skcluster._data.sphere import unit_rows
+from skcluster._data.rows import distinct_rows, stack
+from skcluster._data.sphere import directions
 from skcluster._data.validation import dense
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
-from skcluster._scoring.blobs import (
-    Blobs,
-    clearances,
-    describe,
-    merge,
-    side_by_side,
-    ward_groups,
-)
-from skcluster._scoring.criterion import judge
-from skcluster._scoring.profiles import coordinate_map
-from skcluster._scoring.sample import draw, sample_size
+from skcluster._scoring.blobs import Blobs, joined
+from skcluster._scoring.borders import Scene, Shapes, find_borders
+from skcluster._scoring.criterion import adopted, criterion, renumbered, split_bits
+from skcluster._scoring.judge import Judge
+from skcluster._scoring.summary import Clusters, Summary, describe, fingerprint
+from skcluster._scoring.valleys import neighbor_graph
 
-#: Numbers that a model may keep from its training rows: graph detail against its size.
-_KEPT_VALUES = 48_000
-#: Columns of a precomputed kernel that place a row. More resolve narrower kernels, and
-#: leave room for fewer rows.
-_LANDMARKS = 120
-
-
-def summarize(
-    X: Matrix,
-    weights: Array,
-    labels: Array,
-    n_clusters: int,
-    *,
-    geometry: str,
-    keep_rows: bool,
-) -> dict[str, Any]:
-    """Return what `score_model` needs to know of the distinct training rows `X`.
-
-    `geometry` is "euclidean", "cosine" (`X` has unit rows) or "precomputed" (`X` is
-    the kernel matrix). Without `keep_rows` only each cluster's moments are kept.
-    """
-    summary: dict[str, Any] = {"geometry": geometry, "n_clusters": int(n_clusters)}
-    if geometry == "precomputed":
-        weighted = np.flatnonzero(weights)
-        chosen, counts = draw(weights[weighted], _KEPT_VALUES // _LANDMARKS)
-        chosen = weighted[chosen]
-        landmarks = draw(np.ones(len(chosen)), _LANDMARKS)[0]
-        columns = chosen[landmarks]
-        rows = dense(X[np.ix_(chosen, columns)]).astype(np.float64, copy=False)
-        summary |= {"landmarks": landmarks, "columns": columns}
-        return summary | {"rows": (rows, counts, labels[chosen])}
-
-    size = sample_size(X.shape[1])
-    chosen, counts = draw(weights, size)
-    rows = X if len(weights) <= size else take_rows(X, chosen, Workers())
-    labels = labels[chosen]
-    summary["blobs"] = tuple(describe(rows, counts, labels))
-    if keep_rows and X.shape[1] <= _KEPT_VALUES:
-        chosen, counts = draw(counts, min(size, _KEPT_VALUES // X.shape[1]))
-        summary["rows"] = dense(rows[chosen]).astype(np.float64), counts, labels[chosen]
-    return summary
+#: Fingerprints this near each other, for their size, differ by rounding alone.
+_ROUNDING = 1e-12
 
 
 def score_model(
-    summary: dict[str, Any],
+    summary: Summary,
     X: Matrix,
     weights: Array,
     predict: Callable[[Matrix], Array],
     workers: Workers,
 ) -> float:
     """Judge a model's clusters on its training `summary` and the rows `X` together."""
-    if summary["geometry"] == "cosine":
-        X, is_blank = unit_rows(X, workers)
-        weights = np.where(is_blank, 0, weights)
-        if not weights.any():
-            return 0.0
-    is_precomputed = summary["geometry"] == "precomputed"
-    points = dense(X[:, summary["columns"]]) if is_precomputed else X
+    geometry, k = summary["geometry"], summary["n_clusters"]
+    if geometry == "cosine":
+        X, weights = directions(X, weights, workers)
+    if k == 1 or not weights.any():
+        return 0.0
+    points, kept, gram = X, summary.get("rows"), None
+    if geometry == "precomputed":
+        points = dense(X[:, summary["columns"]])
+        gram = summary["rows"][0][summary["landmarks"]]
     rows = distinct_rows(points, weights, workers)
-    chosen, counts = draw(rows.weights, sample_size(points.shape[1]))
-    labels = predict(X[rows.source[chosen]])
-    points = rows.X[chosen].astype(np.float64, copy=False)
-    n_dimensions, kept = points.shape[1], summary.get("rows")
+    judge = Judge(rows.X, rows.weights, workers, geometry=geometry, landmark_gram=gram)
+    labels = predict(X[rows.source[judge.rows(k)]])
 
-    if is_precomputed:
-        profiles, *rest = summary["rows"]
-        to_coordinates, n_dimensions = coordinate_map(profiles[summary["landmarks"]])
-        points, kept = points @ to_coordinates, (profiles @ to_coordinates, *rest)
-        trained = describe(*kept)
-    else:
-        trained = Blobs(*summary["blobs"])
+    clusters = Clusters(*summary["clusters"]) if "clusters" in summary else None
+    # The training rows must not count twice. Some fits leave them unmerged.
+    if _was_trained_on(summary, rows.X) or _was_trained_on(summary, points):
+        clusters = None
+    elif kept is not None and judge.is_curved:
+        kept = kept[0] @ judge.to_coordinates, *kept[1:]
+        clusters = describe(kept[0], kept[1], kept[2], workers)
+    if clusters is None or labels.max() < 0:
+        return judge.score(labels, k)
 
-    both, n_trained = side_by_side(trained, points, counts, labels), len(trained.labels)
-    if _is_same(trained, both):  # the training rows must not count twice
-        blobs = describe(points, counts, labels)
-    else:
-        groups = _regroup(both, n_trained, summary["n_clusters"], n_dimensions)
-        blobs = merge(both, groups)
-        labels = groups[n_trained + both.labels[n_trained:].searchsorted(labels)]
-        if kept is not None:
-            union = distinct_rows(
-                stack([points, kept[0]]), np.r_[counts, kept[1]], workers
-            )
-            labels = np.r_[labels, groups[trained.labels.searchsorted(kept[2])]]
-            points, counts, labels = union.X, union.weights, labels[union.source]
-    return judge(blobs, n_dimensions, points, counts, labels, workers, is_precomputed)
+    scene, n_trained = (
+        _pooled_scene(judge, k, clusters, kept, workers),
+        len(clusters.labels),
+    )
+    is_kept = np.r_[np.ones(n_trained, dtype=bool), labels >= 0]
+    labels = np.r_[clusters.labels, adopted(judge.parts(k).means, labels, workers)]
+    labels = _regrouped(scene, renumbered(labels), is_kept, n_trained, k, workers)
+    return criterion(scene, labels, is_kept, workers)
 
 
-def _is_same(trained: Blobs, both: Blobs) -> bool:
-    """Tell whether the new blobs are the trained ones over again."""
-    new = slice(len(trained.labels), None)
-    return np.array_equal(both.sizes[new], trained.sizes) and bool(
-        (
-            squared_norms(both.means[new] - trained.means)
-            <= 1e-10 * trained.total.max()
-        ).all()
+def _was_trained_on(summary: Summary, X: Matrix) -> bool:
+    n_rows, mix = summary.get("fingerprint", (0, None))
+    return n_rows == X.shape[0] and np.allclose(
+        fingerprint(X)[1], mix, rtol=0, atol=_ROUNDING * np.abs(mix).max()
     )
 
 
-def _regroup(
-    both: Blobs, n_trained: int, n_clusters: int, n_dimensions: float
-) -> Array:
-    """Return the cluster of each training blob, then of each held-out blob.
+def _pooled_scene(
+    judge: Judge,
+    n_clusters: int,
+    clusters: Clusters,
+    kept: tuple[Array, Array, Array] | None,
+    workers: Workers,
+) -> Scene:
+    """Return the trained `clusters` as parts, followed by the judge's rows."""
+    owners = len(clusters.labels) + judge.owners(n_clusters)
+    if kept is None:
+        graph = judge.graph
+    else:
+        X, weights, labels = kept
+        weights = np.r_[
+            judge.node_weights / judge.node_weights.mean(),
+            (labels >= 0) * weights / weights.mean(),
+        ]
+        nodes = distinct_rows(stack([judge.nodes, X]), weights, workers)
+        graph = neighbor_graph(nodes.X, nodes.weights, workers)
+        owners = np.r_[owners, clusters.labels.searchsorted(labels)][nodes.source]
+    steps = np.where(judge.steps > 0, judge.steps, clusters.steps)
+    return Scene(
+        joined(Blobs(*clusters.blobs), judge.parts(n_clusters)),
+        graph,
+        owners,
+        steps,
+        judge.n_dimensions,
+        judge.is_curved,
+        Shapes(*clusters.shapes),
+    )
 
-    In a sorted table, a fold may hold a cluster that the model never saw. A held-out
-    blob that is separate from its namesake becomes a cluster of its own, and the
-    cheapest merges then bring the count back to the model's k.
+
+def _regrouped(
+    scene: Scene,
+    labels: Array,
+    is_kept: Array,
+    n_trained: int,
+    n_clusters: int,
+    workers: Workers,
+) -> Array:
+    """Return the parts' labels, with room made for clusters that the model never saw.
+
+    In a sorted table, a fold may hold such a cluster. Held-out rows that have a real
+    border with the training rows of their label become a cluster of their own. The
+    borders that earn least are then closed, to bring the count back to `n_clusters`.
     """
-    same = both.labels[n_trained:, None] == both.labels[:n_trained]
-    apart = clearances(both, n_dimensions)[n_trained:, :n_trained] > 0
-    unseen = n_trained + np.flatnonzero((same & apart).any(axis=1))
-    groups = both.labels.astype(np.intp)
-    if not len(unseen):
-        return groups
-    groups[unseen] = groups.max() + 1 + np.arange(len(unseen))
-    merged = merge(both, groups)
-    return ward_groups(merged, n_clusters)[merged.labels.searchsorted(groups)]
+    is_held_out = np.arange(len(labels)) >= n_trained
+    halves = renumbered(2 * labels + is_held_out)
+    names = np.empty(halves.max() + 1, dtype=np.intp)
+    names[halves] = labels
+    pairs, credits, _ = find_borders(scene, halves, is_kept, workers)
+    is_whole = np.bincount(names) == 1
+    is_whole[names[pairs[0, (names[pairs[0]] == names[pairs[1]]) & (credits <= 0)]]] = (
+        True
+    )
+    if is_whole.all():
+        return labels
+
+    labels = renumbered(2 * labels + (is_held_out & ~is_whole[labels]))
+    pairs, credits, shares = find_borders(scene, labels, is_kept, workers)
+    earnings = credits * [split_bits(*sides) for sides in shares[pairs.T].tolist()]
+    groups, n_spare = np.arange(len(shares)), len(shares) - n_clusters
+    for first, second in pairs.T[earnings.argsort(kind="stable")]:
+        if n_spare <= 0:
+            break
+        if groups[first] != groups[second]:
+            groups[groups == groups[second]] = groups[first]
+            n_spare -= 1
+    return groups[labels]

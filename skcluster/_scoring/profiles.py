@@ -3,9 +3,21 @@
 import numpy as np
 
 from skcluster._runtime.types import Array
+from skcluster._scoring.sample import thin
 
 #: Directions with less than this share of the first one's variance are rounding noise.
 _NOISE = 1e-6
+#: Columns of the kernel that place a row. More resolve narrower kernels.
+_LANDMARKS = 120
+#: Training rows whose values in those columns a model keeps: detail against its size.
+_KEPT_ROWS = 400
+
+
+def choose_landmarks(weights: Array) -> tuple[Array, Array, Array]:
+    """Return the rows to keep, their weights, and which of them are the landmarks."""
+    weighted = np.flatnonzero(weights)
+    kept, kept_weights = thin(weights[weighted], _KEPT_ROWS)
+    return weighted[kept], kept_weights, thin(np.ones(len(kept)), _LANDMARKS)[0]
 
 
 def coordinate_map(gram: Array) -> tuple[Array, float]:

@@ -1,31 +1,43 @@
-"""The bounded sample of rows on which a clustering is judged."""
+"""The bounded samples of rows on which a clustering is judged."""
 
 import numpy as np
 
 from skcluster._runtime.types import Array
 
-#: Rows judged, at most: smaller clusters and thinner gaps seen, against time.
-_MOST_ROWS = 2000
-#: Above this many features half as many rows are judged: each costs far more.
+#: Rows in the neighbour graph, at most: thinner valleys seen, against time.
+_GRAPH_ROWS = 2000
+#: Above this many features the graph has half as many rows: each costs far more.
 _NARROW = 16
-#: Where in its stretch each draw falls. An even stride would turn a grid into stripes.
-_JITTER = np.random.default_rng(0).random(_MOST_ROWS)
+#: Rows behind the clusters' moments: smaller clusters seen, against time.
+_MOMENT_ROWS = 8000
+#: The fewest of them for the average cluster; the sample grows with k to keep this.
+ROWS_PER_CLUSTER = 32
 
 
-def sample_size(n_features: int) -> int:
-    """Return how many rows are judged, at most."""
-    return _MOST_ROWS if n_features <= _NARROW else _MOST_ROWS // 2
+def n_graph_rows(n_features: int) -> int:
+    """Return how many rows the neighbour graph has, at most."""
+    return _GRAPH_ROWS if n_features <= _NARROW else _GRAPH_ROWS // 2
 
 
-def draw(weights: Array, size: int) -> tuple[Array, Array]:
-    """Return the positions of at most `size` rows, and how many rows each counts for.
+def n_moment_rows(n_clusters: int) -> int:
+    """Return how many rows give the moments. Nearby k share one sample."""
+    size = _MOMENT_ROWS
+    while size < ROWS_PER_CLUSTER * n_clusters:
+        size *= 4
+    return size
 
-    Few rows are all taken, and count for their weights, scaled up to a mean of 1 if it
-    is lower. Otherwise one is drawn from each of `size` stretches of equal weight.
+
+def thin(weights: Array, size: int) -> tuple[Array, Array]:
+    """Return the positions of at most `size` rows, and the rows each stands for.
+
+    Few rows are all taken. Otherwise one is drawn from each of `size` stretches of
+    equal weight, at a fixed random place: an even stride would turn a grid into
+    stripes.
     """
     if len(weights) <= size:
-        return np.arange(len(weights)), weights / min(weights.sum() / len(weights), 1)
+        return np.arange(len(weights)), weights / weights.mean()
     ends = weights.cumsum()
-    places = (np.arange(size) + _JITTER[:size]) * (ends[-1] / size)
-    rows, counts = np.unique(ends.searchsorted(places), return_counts=True)
-    return rows, counts.astype(np.float64)
+    places = np.arange(size) + np.random.default_rng(0).random(size)
+    drawn = ends.searchsorted(places * (ends[-1] / size))
+    rows, counts = np.unique(drawn, return_counts=True)
+    return rows, counts * (len(weights) / size)

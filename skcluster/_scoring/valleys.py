@@ -1,42 +1,71 @@
 """Clusters seen on a neighbour graph: by how few edges cross their borders."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from skcluster._neighbors.exact import nearest_rows
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
-from skcluster._scoring.blobs import describe
 
 #: Edges from each row. More steady the count; fewer see narrower gaps.
 _NEIGHBORS = 16
+#: The nearest of them that `cohesion` asks. More would favour coarser clusters.
+_ASKED = 10
 #: A plane through a cluster cuts about this share of its edges' length over its radius.
 _CUT = 0.2
 
 
+class Graph(NamedTuple):
+    """Each node's nearest other nodes, nearest first."""
+
+    neighbors: Array
+    lengths: Array
+    ranks: Array  #: the worse of the ranks, from 1, that an edge's ends give each other
+    weights: Array  #: of the nodes, with a mean of 1
+
+
+def neighbor_graph(X: Matrix, weights: Array, workers: Workers) -> Graph:
+    """Link each row of `X` to its nearest."""
+    X, size = X.astype(np.float64, copy=False), min(_NEIGHBORS + 1, len(weights))
+    found, lengths = nearest_rows(X, X, size, workers)
+    neighbors = found[:, 1:]
+    is_mutual = found[neighbors] == np.arange(len(weights))[:, None, None]
+    is_mutual[:, :, 0] = False
+    returned = is_mutual.argmax(axis=2)
+    ranks = np.where(returned > 0, np.maximum(returned, range(1, size)), size)
+    return Graph(neighbors, lengths[:, 1:], ranks, weights / weights.mean())
+
+
 def crossings(
-    X: Matrix, counts: Array, labels: Array, n_clusters: int, workers: Workers
-) -> tuple[Array, Array]:
-    """Count, for each two clusters, the edges across the middle and across the border.
+    graph: Graph, labels: Array, variances: Array
+) -> tuple[Array, Array, Array]:
+    """Count the edges across each cluster's middle, and those between clusters.
 
-    The middle is that of the cluster with fewer such edges.
+    Returns the former, and the latter as the two ends' clusters and the edges' weights.
     """
-    size = min(_NEIGHBORS + 1, len(labels))
-    neighbors, lengths = nearest_rows(X, X, size, workers)
-    # An edge is as weak as the worse of the ranks that its ends give each other, and a
-    # small cluster's edges reach no further than half its rows.
-    is_mutual = neighbors[neighbors] == np.arange(len(labels))[:, None, None]
-    ranks = np.where(is_mutual.any(axis=2), is_mutual.argmax(axis=2), size)
+    # A small cluster's edges reach no further than half its rows.
     reach = 1 + np.minimum(_NEIGHBORS, np.bincount(labels)[labels] / 2)
-    limits = np.minimum(reach[:, None], reach[neighbors])
-    edges = 2 * np.maximum(1 - np.maximum(ranks, range(size)) / limits, 0)
-    edges *= (counts / counts.mean())[:, None]
+    limits = np.minimum(reach[:, None], reach[graph.neighbors])
+    edges = 2 * np.maximum(1 - graph.ranks / limits, 0) * graph.weights[:, None]
+    others = labels[graph.neighbors]
+    is_inner = others == labels[:, None]
+    spans = (edges * graph.lengths * is_inner).sum(axis=1)
+    radii = np.sqrt(np.where(variances > 0, variances, np.inf))
+    across = _CUT * np.bincount(labels, spans, len(radii)) / radii
+    crossing = np.nonzero(~is_inner & (edges > 0))
+    # Each edge is met from both its ends.
+    ends = np.array([labels[crossing[0]], others[crossing]])
+    return across, ends, edges[crossing] / 2
 
-    pairs = labels[:, None] * n_clusters + labels[neighbors]
-    between = np.bincount(pairs.ravel(), edges.ravel(), n_clusters**2)
-    between = between.reshape(n_clusters, n_clusters)
-    is_inner = labels[neighbors] == labels[:, None]
-    spans = np.bincount(labels, (edges * lengths * is_inner).sum(axis=1), n_clusters)
-    blobs, radii = describe(X, counts, labels), np.zeros(n_clusters)
-    radii[blobs.labels] = np.sqrt(blobs.total)
-    across = _CUT * spans / np.where(radii > 0, radii, np.inf)
-    return np.minimum.outer(across, across), (between + between.T) / 2
+
+def cohesion(graph: Graph, labels: Array) -> float:
+    """Return the share of the nodes' nearest neighbours that are in their cluster.
+
+    A node is asked for no more neighbours than its cluster could give it.
+    """
+    others = labels[graph.neighbors[:, :_ASKED]]
+    is_asked = np.arange(others.shape[1]) < np.bincount(labels)[labels, None] - 1
+    asked = graph.weights @ is_asked.sum(axis=1)
+    inside = graph.weights @ (is_asked & (others == labels[:, None])).sum(axis=1)
+    return inside / asked if asked else 1.0

@@ -1,0 +1,106 @@
+"""The borders between neighbouring clusters, and the evidence that each is real."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skcluster._runtime.types import Array
+from skcluster._runtime.workers import Workers
+from skcluster._scoring.blobs import Blobs, Lines, bulk, measure_lines, nearest_means
+from skcluster._scoring.gaps import gaps
+from skcluster._scoring.valleys import Graph, crossings
+
+#: Evidence for each unit of gap: how quickly a border goes from doubtful to sure.
+_GAP_SCALE = 2
+#: A valley counts once its depth passes this: chance gaps in a thin curve reach it.
+_DEEP = 1.4
+#: Edges added to both counts, so that a few rows prove no valley.
+_PRIOR = 3
+#: In a curved space, a gap counts by how empty its border is: as a log, beyond this.
+_NEARLY_EMPTY = 2.5
+
+
+class Shapes(NamedTuple):
+    """What is known of blobs whose rows are gone."""
+
+    nearest: Array  #: for each blob, the blobs nearest it
+    along: Array  #: the share of its variance that lies along the line to each of them
+
+
+class Scene(NamedTuple):
+    """The rows on which clusterings are judged."""
+
+    parts: Blobs  #: single rows, after any blobs that stand for training rows
+    graph: Graph
+    owners: Array  #: for each node of the graph, the part that holds it
+    steps: Array  #: of the columns
+    n_dimensions: float
+    #: In a kernel's feature space, any two pieces of a cluster look like blobs.
+    is_curved: bool
+    shapes: Shapes | None = None  #: of the first parts
+
+
+class Borders(NamedTuple):
+    """Pairs of clusters that touch in the graph or have near means."""
+
+    pairs: Array  #: two rows: the lower cluster of each pair, and the higher
+    credits: Array  #: from -1 for a cut through a cluster, to 1 for a real border
+    shares: Array  #: each cluster's share of the weight
+
+
+def find_borders(
+    scene: Scene, labels: Array, is_trusted: Array, workers: Workers
+) -> Borders:
+    """Weigh the evidence for each border. `labels` of the parts run from 0."""
+    blobs, shares = bulk(scene.parts, labels, is_trusted, workers)
+    k, nearest = len(blobs.weights), nearest_means(blobs.means, workers)
+    across, ends, edges = crossings(scene.graph, labels[scene.owners], blobs.variances)
+
+    # The line from cluster a to cluster b has the key a * k + b.
+    crossed = ends[0] * k + ends[1]
+    keys = np.r_[crossed, (np.arange(k)[:, None] * k + nearest).ravel()]
+    keys = np.union1d(keys, keys % k * k + keys // k)
+    starts, stops = np.divmod(keys, k)
+    lines = measure_lines(
+        scene.parts.means, labels, shares, blobs.means, (starts, stops), scene.steps
+    )
+    if scene.shapes is not None:
+        lines.variances[:] += _inner_variances(scene, labels, shares, keys, k)
+    forth = np.flatnonzero(starts < stops)
+    sides = np.array([forth, keys.searchsorted(stops[forth] * k + starts[forth])])
+    pairs, lines = starts[sides], Lines(*(values[sides] for values in lines))
+
+    gap, is_on_steps = gaps(blobs, pairs, lines, scene.n_dimensions)
+    middles = across[pairs].min(axis=0)
+    between = np.bincount(keys.searchsorted(crossed), edges, len(keys))
+    between = between[sides].sum(axis=0)
+    by_gap = _GAP_SCALE * gap
+    if scene.is_curved:
+        emptiness = np.log((middles + 1) / (between + 0.1)) - _NEARLY_EMPTY
+        by_gap = np.where(gap > 0, emptiness, by_gap)
+    depths = np.where(is_on_steps, 0, np.log((middles + _PRIOR) / (between + _PRIOR)))
+    evidence = np.maximum(by_gap, depths - _DEEP)
+    return Borders(pairs, np.tanh(evidence), blobs.weights / blobs.weights.sum())
+
+
+def _inner_variances(
+    scene: Scene, labels: Array, shares: Array, keys: Array, k: int
+) -> Array:
+    """Return what the parts that are whole blobs add to the variance along each line.
+
+    A line takes the shapes that were measured between its two clusters. If there are
+    none, as towards a cluster that is new, it takes each blob at its widest.
+    """
+    assert scene.shapes is not None
+    nearest, along = scene.shapes
+    labels, n_keys = labels[: len(along)], len(keys)
+    held = (shares * scene.parts.variances)[: len(along)]
+    widest = np.bincount(labels, held * along.max(axis=1), k)[keys // k]
+
+    measured = (labels[:, None] * k + labels[nearest]).ravel()
+    lines = keys.searchsorted(measured).clip(max=n_keys - 1)
+    votes = np.repeat(held, along.shape[1]) * (keys[lines] == measured)
+    n_votes = np.bincount(lines, votes, n_keys)
+    typical = np.bincount(lines, votes * along.ravel(), n_keys)
+    typical *= np.bincount(labels, held, k)[keys // k] / np.where(n_votes, n_votes, 1)
+    return np.where(n_votes > 0, typical, widest)

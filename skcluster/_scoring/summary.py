@@ -1,0 +1,135 @@
+"""What a fit remembers of its rows for `score`.
+
+A summary is a dict of arrays and built-in types:
+
+``geometry``, ``n_clusters``
+    As given to `summarize`.
+``fingerprint``
+    Tells the training rows when `score` is given them again.
+``clusters``
+    The fields of `Clusters`, unless no row has a cluster or the kernel is precomputed.
+``rows``
+    A few rows, their weights and their labels, if the model may keep rows.
+``columns``, ``landmarks``
+    For a precomputed kernel: the columns that ``rows`` has, and the rows among them
+    that those columns stand for.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from skcluster._data.rows import distinct_rows, take_rows
+from skcluster._data.validation import dense
+from skcluster._runtime.types import Array, Matrix
+from skcluster._runtime.workers import Workers
+from skcluster._scoring.blobs import as_blobs, bulk, measure_lines, nearest_means
+from skcluster._scoring.criterion import renumbered
+from skcluster._scoring.profiles import choose_landmarks
+from skcluster._scoring.sample import ROWS_PER_CLUSTER, n_graph_rows, thin
+from skcluster._scoring.steps import column_steps
+
+Summary: TypeAlias = dict[str, Any]
+
+#: Numbers that a model may keep from its training rows: graph detail against its size.
+_KEPT_VALUES = 48_000
+#: Rows that show the columns' steps. Held-out rows show those that these miss.
+_STEP_ROWS = 64
+#: Rows in a fingerprint.
+_FINGERPRINT_ROWS = 16
+
+
+class Clusters(NamedTuple):
+    """The fields of `Blobs` and of `Shapes` for the clusters that have rows."""
+
+    labels: Array
+    blobs: tuple[Array, ...]
+    shapes: tuple[Array, Array]
+    steps: Array
+
+
+def summarize(
+    X: Matrix,
+    weights: Array,
+    labels: Array,
+    n_clusters: int,
+    *,
+    geometry: str,
+    keep_rows: bool,
+) -> Summary:
+    """Return what `score_model` needs to know of the distinct training rows `X`.
+
+    `geometry` is "euclidean", "cosine" (`X` has unit rows) or "precomputed" (`X` is
+    the kernel matrix). Without `keep_rows` only each cluster's moments are kept. Rows
+    with the label -1 are left out.
+    """
+    summary, workers = blank_summary(geometry, n_clusters), Workers()
+    if geometry == "precomputed":
+        chosen, kept_weights, landmarks = choose_landmarks(weights)
+        X = dense(X[:, chosen[landmarks]])
+        return summary | {
+            "fingerprint": fingerprint(distinct_rows(X, weights, workers).X),
+            "rows": (X[chosen].astype(np.float64), kept_weights, labels[chosen]),
+            "columns": chosen[landmarks],
+            "landmarks": landmarks,
+        }
+
+    summary["fingerprint"], size = fingerprint(X), n_graph_rows(X.shape[1])
+    chosen, weights = thin(weights, max(size, ROWS_PER_CLUSTER * n_clusters))
+    if len(chosen) < len(labels):
+        X, labels = take_rows(X, chosen, workers), labels[chosen]
+    if (clusters := describe(X, weights, labels, workers)) is not None:
+        summary["clusters"] = tuple(clusters)
+    if keep_rows and X.shape[1] <= _KEPT_VALUES:
+        chosen, weights = thin(weights, min(size, _KEPT_VALUES // X.shape[1]))
+        summary["rows"] = dense(X[chosen]).astype(np.float64), weights, labels[chosen]
+    return summary
+
+
+def blank_summary(geometry: str, n_clusters: int) -> Summary:
+    """Return the summary of a model that knows no rows, such as given centres."""
+    return {"geometry": geometry, "n_clusters": int(n_clusters)}
+
+
+def upgrade_summary(old: Summary) -> Summary:
+    """Return a summary of version 0.1.0, which has a k x k table, in today's form."""
+    summary = {key: old[key] for key in old if key != "blobs"}
+    if "blobs" in old:
+        labels, sizes, means, variances, along = old["blobs"]
+        counts, nearest = np.maximum(sizes, 1), nearest_means(means, Workers())
+        blobs = means, sizes, counts, 1 / counts, variances
+        shapes = _shapes(nearest, np.take_along_axis(along, nearest, 1), variances)
+        summary["clusters"] = labels, blobs, shapes, np.zeros(means.shape[1])
+    return summary
+
+
+def describe(
+    X: Matrix, weights: Array, labels: Array, workers: Workers
+) -> Clusters | None:
+    """Describe the clusters of a few rows, if any row has one."""
+    is_kept = labels >= 0
+    if not is_kept.any():
+        return None
+    if not is_kept.all():
+        X, weights, labels = X[is_kept], weights[is_kept], labels[is_kept]
+    parts, names = as_blobs(X, weights), np.bincount(labels).nonzero()[0]
+    X, labels = parts.means, renumbered(labels)
+    blobs, shares = bulk(parts, labels, is_kept[is_kept], workers)
+    nearest = nearest_means(blobs.means, workers)
+    steps = column_steps(X[:: -(-len(labels) // _STEP_ROWS)])
+    ends = np.repeat(np.arange(len(names)), nearest.shape[1]), nearest.ravel()
+    along = measure_lines(X, labels, shares, blobs.means, ends, steps).variances
+    shapes = _shapes(nearest, along.reshape(nearest.shape), blobs.variances)
+    return Clusters(names, tuple(blobs), shapes, steps)
+
+
+def fingerprint(X: Matrix) -> tuple[int, Array]:
+    """Return the number of rows, and a mix of a few of them."""
+    few = X[:: -(-X.shape[0] // _FINGERPRINT_ROWS)]
+    return X.shape[0], np.sin(np.arange(1.0, few.shape[0] + 1)) @ few
+
+
+def _shapes(nearest: Array, along: Array, variances: Array) -> tuple[Array, Array]:
+    """Return the fields of `Shapes`, in few bytes."""
+    shares = along / np.where(variances > 0, variances, np.inf)[:, None]
+    return nearest.astype(np.min_scalar_type(len(nearest))), shares.astype(np.float32)
