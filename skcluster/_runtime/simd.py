@@ -130,6 +130,36 @@ def root(typing: Any, a: Any) -> Any:
 
 
 @_operation
+def at_most(typing: Any, a: Any, b: Any) -> Any:
+    """Return an integer with one bit for each lane of floats, set where `a <= b`."""
+
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<=", a, b), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(a, b), _lanewise(_FLOATS, emit)
+
+
+@_operation
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """Return the position of the lowest bit that is set in an integer."""
+    return types.int64(types.int64), lambda context, builder, _, values: builder.cttz(
+        values[0], ir.IntType(1)(0)
+    )
+
+
+@_operation
+def has_many_registers(typing: Any) -> Any:
+    """Tell whether the processor can hold eight vectors and still work on others."""
+
+    def generate(context: Any, *_: Any) -> Any:
+        features = context.codegen().magic_tuple()[2]
+        return ir.IntType(1)("+avx512bw" in features)
+
+    return types.boolean(), generate
+
+
+@_operation
 def zeros_for(typing: Any, array: Any) -> Any:
     """Return zeros of the array's dtype."""
     lanes = Lanes(array.dtype)

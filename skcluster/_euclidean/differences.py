@@ -1,0 +1,93 @@
+"""Sharper lower bounds for one dense row, from float32 differences (docs/bounds.md).
+
+The error of a rounded product grows with the distance from the origin, so it cannot
+tell apart the centres of a tight, far crowd, such as patches of sky. A difference can.
+"""
+
+import numpy as np
+
+from skcluster._euclidean.bounds import UNDERFLOW, Batch, write_lower_bounds
+from skcluster._euclidean.panels import FAR, Panels
+from skcluster._euclidean.points import Points
+from skcluster._runtime.compile import Rows, by_layout, compiled
+from skcluster._runtime.simd import (
+    LANES,
+    add_product,
+    load,
+    maximum,
+    root,
+    store,
+    zeros_for,
+)
+from skcluster._runtime.types import Array
+
+#: The most that one rounding to float32 changes a number, as a share of it.
+_EPSILON = 2.0**-24
+
+
+def blank_positions(points: Points, n_slots: int) -> Array:
+    """Return room for the centres' scaled positions, as (panel, coordinate, lane).
+
+    The last coordinate is the root of the offset. Sparse rows need no positions.
+    """
+    n_panels = n_slots // LANES if points.is_dense else 0
+    return np.empty((n_panels, points.n_features + 1, LANES), np.float32)
+
+
+@compiled
+def pack_positions(
+    centers: Array, panels: Panels, slots: Array, positions: Array
+) -> None:
+    """Write `positions` in `slots`."""
+    origin, scale = panels.origin, panels.scale
+    for at in range(len(slots) if len(positions) else 0):
+        panel, lane, c = (
+            slots[at] // LANES,
+            slots[at] % LANES,
+            panels.members[slots[at]],
+        )
+        is_padding = c == len(centers)
+        for j in range(len(origin)):
+            value = 0.0 if is_padding else (centers[c, j] - origin[j]) * scale
+            positions[panel, j, lane] = value
+        last = FAR if is_padding else np.sqrt(panels.offsets[c]) * scale
+        positions[panel, len(origin), lane] = last
+
+
+def _from_differences(
+    rows: Rows,
+    directions: Rows,
+    panels: Panels,
+    positions: Array,
+    first_slot: int,
+    batch: Batch,
+) -> None:
+    i, origin, n_features = batch.rows[0], panels.origin, rows.shape[1]
+    shrink = 1 - (n_features + 9) * _EPSILON
+    margin = 2.2 * _EPSILON * batch.radii[0] + np.sqrt(UNDERFLOW)
+    for slot in range(0, batch.lower.shape[1], LANES):
+        at = (first_slot + slot) * (n_features + 1)
+        total = load(positions, at + n_features * LANES)
+        total, other = total * total, zeros_for(positions)
+        for j in range(n_features):
+            value = (rows[i, j] - origin[j]) * panels.scale
+            difference = load(positions, at + j * LANES) - value
+            # Two sums take turns, so that neither waits for its last addition.
+            total, other = other, add_product(total, difference, difference)
+        lower = maximum(root(total + other) * shrink - margin, 0)
+        store(batch.lower, slot, lower * lower)
+
+
+def _from_products(
+    rows: Rows,
+    directions: Rows,
+    panels: Panels,
+    positions: Array,
+    first_slot: int,
+    batch: Batch,
+) -> None:
+    write_lower_bounds(directions, panels, first_slot, batch, np.int64(1))
+
+
+#: Writes the first lane of `batch.lower`, for the run that starts at `first_slot`.
+write_sharp_bounds = by_layout(_from_differences, _from_products)

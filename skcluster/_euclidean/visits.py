@@ -1,0 +1,259 @@
+"""The compiled assignment under bounds for groups of centres.
+
+Doubtful rows are taken a block at a time. Each queues for the groups that it must look
+at, and each group then meets its queue in batches, so the products stay wide.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skcluster._euclidean.bounds import (
+    DOWN,
+    UNDERFLOW,
+    UP,
+    Batch,
+    Candidates,
+    closest,
+    new_batch,
+    new_candidates,
+    rank,
+    scaled_square,
+    shortlist,
+    write_lower_bounds,
+)
+from skcluster._euclidean.differences import write_sharp_bounds
+from skcluster._euclidean.panels import Panels
+from skcluster._runtime.compile import Rows, compiled, inner
+from skcluster._runtime.simd import LANES, at_most, load, lowest_bit, root, store
+from skcluster._runtime.types import Array
+
+#: An upper bound on every scaled distance.
+ANY_DISTANCE = 1e15
+
+
+class Groups(NamedTuple):
+    """Runs of `size` slots, and the rows' bounds on them. Distances are scaled."""
+
+    upper: Array  #: per row, at least the distance to its nearest centre
+    lower: Array  #: (row, group): at most the distance to any centre but the row's own
+    slot_of: Array  #: per centre
+    group_of: Array  #: per centre
+    steps: Array  #: per centre, its movement since the last assignment
+    group_steps: Array  #: per group, the longest of its centres' steps
+    positions: Array  #: as `write_sharp_bounds` takes them
+    size: int
+    block_rows: int
+
+
+class _Block(NamedTuple):
+    """Doubtful rows. A row's leader is the centre with its lowest bound so far."""
+
+    rows: Array
+    leaders: Array  #: their slots
+    leader_lower: Array  #: at most the distance to the leader
+    others_lower: Array  #: at most the distance to the other centres of its group
+    queues: Array  #: per group, the places in `rows` of those that must look at it
+    queue_lengths: Array
+    ranked: Array  #: (3, `LANES`): the roots of what `rank` gave for the last batch
+
+
+@compiled
+def assign_by_groups(
+    rows: Rows,
+    directions: Rows,
+    radii: Array,
+    centers: Array,
+    panels: Panels,
+    barred: Array,
+    groups: Groups,
+    labels: Array,
+    start: int,
+    changed: Array,
+) -> tuple[int, float]:
+    """Write the bounds in `groups`, `labels` and `changed`, as `Bounds.assign` says."""
+    block, batch = _new_block(groups), new_batch(groups.size)
+    candidates = new_candidates(len(centers))
+    next_row, stop, n_changed, n_visits = start, start + len(changed), 0, 0
+    while next_row < stop:
+        size = 0
+        while next_row < stop and size < groups.block_rows:
+            _loosen(groups, next_row, labels[next_row])
+            block.rows[size], block.leader_lower[size] = next_row, ANY_DISTANCE
+            size += _is_doubtful(groups, next_row)
+            next_row += 1
+
+        # A row's home group comes first, since that gives it a tight upper bound.
+        for is_at_home in (True, False):
+            for place in range(size):
+                if is_at_home:
+                    _queue_at_home(groups, labels, block, place)
+                else:
+                    _queue_nearby(groups, block, place)
+            for group in range(len(block.queues)):
+                if block.queue_lengths[group]:
+                    _visit(
+                        directions, radii, panels, barred, groups, group, block, batch
+                    )
+                    n_visits += block.queue_lengths[group]
+                    block.queue_lengths[group] = 0
+
+        for place in range(size):
+            i, label = block.rows[place], panels.members[block.leaders[place]]
+            groups.lower[i, groups.group_of[label]] = block.others_lower[place]
+            if _is_doubtful(groups, i):
+                batch.rows[0], batch.radii[0] = i, radii[i] * panels.scale
+                given = rows, directions, centers, panels, barred
+                label = _settle(*given, groups, label, batch, candidates)
+            changed[n_changed] = i
+            n_changed += labels[i] != label
+            labels[i] = label
+    return n_changed, n_visits * groups.size / len(centers)
+
+
+@inner
+def _new_block(groups: Groups) -> _Block:
+    n_rows, n_groups = groups.block_rows, groups.lower.shape[1]
+    return _Block(
+        np.empty(n_rows, np.uint64),
+        np.empty(n_rows, np.int32),
+        np.empty(n_rows, np.float32),
+        np.empty(n_rows, np.float32),
+        # The extra room keeps the queues' ends from sharing a set of the cache.
+        np.empty((n_groups, n_rows + LANES), np.int32),
+        np.zeros(n_groups, np.int32),
+        np.empty((3, LANES), np.float32),
+    )
+
+
+@inner
+def _loosen(groups: Groups, i: int, label: int) -> None:
+    """Widen the bounds of row `i` in `groups` by the centres' steps."""
+    groups.upper[i] = (groups.upper[i] + groups.steps[label]) * UP
+    for first in range(0, groups.lower.shape[1], LANES):
+        at = i * groups.lower.shape[1] + first
+        lower = load(groups.lower, at) - load(groups.group_steps, first)
+        store(groups.lower, at, lower * DOWN)
+
+
+@inner
+def _near_groups(groups: Groups, i: int, first: int) -> int:
+    """Return a bit for each group from `first` on that may hold a nearer centre."""
+    lower = load(groups.lower, np.int64(i) * groups.lower.shape[1] + first)
+    return at_most(lower, groups.upper[i])
+
+
+@inner
+def _is_doubtful(groups: Groups, i: int) -> bool:
+    near = 0
+    for first in range(0, groups.lower.shape[1], LANES):
+        near |= _near_groups(groups, i, first)
+    return near != 0
+
+
+@inner
+def _queue_at_home(groups: Groups, labels: Array, block: _Block, place: int) -> None:
+    """Queue a row of `block` for its centre's group; without one, for the nearest."""
+    i = block.rows[place]
+    home, least = groups.group_of[labels[i]], np.inf
+    for group in range(groups.lower.shape[1] if labels[i] < 0 else 0):
+        if groups.lower[i, group] < least:
+            home, least = group, groups.lower[i, group]
+    block.queues[home, block.queue_lengths[home]] = place
+    block.queue_lengths[home] += 1
+
+
+@inner
+def _queue_nearby(groups: Groups, block: _Block, place: int) -> None:
+    """Queue a row of `block` for the near groups, but for its home, which has led."""
+    home = np.uint32(block.leaders[place]) // np.uint32(groups.size)
+    for first in range(0, groups.lower.shape[1], LANES):
+        near = _near_groups(groups, block.rows[place], first)
+        while near:
+            group = np.uint32(first + lowest_bit(near))
+            block.queues[group, np.uint32(block.queue_lengths[group])] = place
+            block.queue_lengths[group] += group != home
+            near &= near - 1
+
+
+@inner
+def _visit(
+    directions: Rows,
+    radii: Array,
+    panels: Panels,
+    barred: Array,
+    groups: Groups,
+    group: int,
+    block: _Block,
+    batch: Batch,
+) -> None:
+    """Write the bounds in `groups` and the leaders in `block`, for one queue."""
+    first_slot, length = group * groups.size, block.queue_lengths[group]
+    column, ranked = np.uint64(group), block.ranked
+    for first in range(0, length, LANES):
+        size = min(LANES, length - first)
+        for lane in range(size):
+            place = np.uint32(block.queues[column, np.uint64(first + lane)])
+            i = batch.rows[lane] = block.rows[place]
+            batch.radii[lane] = radii[i] * panels.scale
+        write_lower_bounds(directions, panels, first_slot, batch, size)
+        _bar(barred, groups, first_slot, batch, size)
+        lower, upper, others = rank(panels, first_slot, batch, size)
+        store(ranked, 0, root(lower) * DOWN)
+        store(ranked, LANES, root(upper) * UP)
+        store(ranked, 2 * LANES, root(others) * DOWN)
+        for lane in range(size):
+            place = np.uint32(block.queues[column, np.uint64(first + lane)])
+            i = batch.rows[lane]
+            groups.lower[i, column] = ranked[0, lane]
+            if ranked[0, lane] < block.leader_lower[place]:
+                block.leaders[place] = first_slot + batch.leaders[lane]
+                block.leader_lower[place] = ranked[0, lane]
+                block.others_lower[place] = ranked[2, lane]
+                groups.upper[i] = min(groups.upper[i], ranked[1, lane])
+
+
+@inner
+def _bar(
+    barred: Array, groups: Groups, first_slot: int, batch: Batch, size: int
+) -> None:
+    """Write infinity to `batch.lower` where a row meets its barred centre."""
+    for lane in range(size if len(barred) else 0):
+        slot = groups.slot_of[barred[batch.rows[lane]]] - first_slot
+        if 0 <= slot < groups.size:
+            batch.lower[lane, slot] = np.inf
+
+
+@inner
+def _settle(
+    rows: Rows,
+    directions: Rows,
+    centers: Array,
+    panels: Panels,
+    barred: Array,
+    groups: Groups,
+    leader: int,
+    batch: Batch,
+    candidates: Candidates,
+) -> int:
+    """Return the label of the close call in the first lane; write its bounds."""
+    i, lane, count = batch.rows[0], np.int64(0), np.int64(0)
+    square = scaled_square(rows, i, centers, panels, np.uint64(leader))
+    upper = min(np.float64(groups.upper[i]), np.sqrt(square + UNDERFLOW) * UP)
+    groups.lower[i, groups.group_of[leader]] = 0
+    for group in range(groups.lower.shape[1]):
+        if groups.lower[i, group] <= upper:
+            first = group * groups.size
+            write_sharp_bounds(rows, directions, panels, groups.positions, first, batch)
+            _bar(barred, groups, first, batch, np.int64(1))
+            count, rest = shortlist(
+                panels, first, batch, lane, upper * upper, candidates, count
+            )
+            groups.lower[i, group] = np.sqrt(rest) * DOWN
+    label, square = closest(rows, i, centers, panels, candidates, count)
+    groups.upper[i] = np.sqrt(square + UNDERFLOW) * UP
+    for at in range(count):
+        c, lower = candidates.centers[at], np.sqrt(candidates.squares[at]) * DOWN
+        if c != label and lower < groups.lower[i, groups.group_of[c]]:
+            groups.lower[i, groups.group_of[c]] = lower
+    return label
