@@ -1,13 +1,16 @@
-"""Finding the clusterer inside pipelines and searches."""
+"""Finding the clusterer inside pipelines, searches and frozen estimators."""
 
 from typing import Any
 
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 
 def steps_of(model: Any) -> list[Any]:
     """Return the fitted estimators that rows pass through in `model`, in order."""
+    if isinstance(model, FrozenEstimator):
+        return steps_of(model.estimator)
     if isinstance(model, Pipeline):
         return [
             inner

@@ -21,7 +21,7 @@ def make_cluster_scorer(
 ) -> Callable[..., float]:
     """Turn a `metric(X, labels)` into a `scoring` argument for a search.
 
-    Inside a Pipeline the metric sees the rows as the clusterer saw them.
+    Inside a Pipeline, frozen or not, the metric sees the rows as the clusterer does.
 
     Parameters
     ----------

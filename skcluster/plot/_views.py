@@ -1,12 +1,17 @@
 """Ways to lay the rows of a sample out on the page."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA, KernelPCA
+from sklearn.feature_selection import SelectorMixin
+from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.preprocessing import (
+    FunctionTransformer,
     MaxAbsScaler,
     MinMaxScaler,
     RobustScaler,
@@ -15,12 +20,15 @@ from sklearn.preprocessing import (
 )
 
 from skcluster._data.validation import dense
+from skcluster._estimators.pipelines import steps_of
 from skcluster._runtime.types import Array
 from skcluster.plot._models import has_kernel, is_cosine
 from skcluster.plot._sample import Sample
 
 #: These only change each feature's units, so a picture can be put back in the old ones.
 _SCALERS = MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+#: These leave values as they are; the strings are "drop" and "passthrough".
+_KEEPERS = KNNImputer, SelectorMixin, SimpleImputer, str
 
 
 class View(NamedTuple):
@@ -50,14 +58,13 @@ def _features(sample: Sample) -> View:
     n_features = rows.shape[1]
     # Undoing the last scalers is an affine map, fixed by where it sends two points.
     probes = np.array([np.zeros(n_features), np.ones(n_features)])
-    for step in reversed(sample.steps):
-        if not isinstance(step, _SCALERS):
-            break
-        probes = np.asarray(step.inverse_transform(probes))
+    steps = list(sample.steps)
+    while steps and isinstance(steps[-1], _SCALERS):
+        probes = np.asarray(steps.pop().inverse_transform(probes))
     origin, unit = probes[0], probes[1] - probes[0]
     # A cosine centre is only a direction, and is drawn at the rows' typical length.
     length = np.linalg.norm(rows, axis=1).mean() if is_cosine(sample.clusterer) else 1
-    names = _feature_names(sample)
+    names = _axis_labels(sample, steps)
 
     def place(centers: Array) -> Array:
         placed = origin + unit * length * centers
@@ -69,6 +76,31 @@ def _features(sample: Sample) -> View:
     jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
     strips = np.c_[points, sample.labels + jitter]
     return View(strips, [*names, "cluster"], place, is_strips=True)
+
+
+def _axis_labels(sample: Sample, applied: list[Any]) -> list[str]:
+    """Name the features. One of the user's says which `applied` steps changed it."""
+    names = _feature_names(sample)
+    changes = ", ".join(name for step in applied for name in _changes(step))
+
+    def is_own(name: str) -> bool:
+        return name in (sample.columns or ()) or bool(re.fullmatch(r"x\d+", name))
+
+    return [
+        f"{name} after {changes}" if changes and is_own(name) else name
+        for name in names
+    ]
+
+
+def _changes(step: Any) -> list[str]:
+    """Name the parts of a fitted `step` that alter values, not just pick them."""
+    if isinstance(step, ColumnTransformer):
+        parts = (each for _, part, _ in step.transformers_ for each in steps_of(part))
+        return [name for part in parts for name in _changes(part)]
+    if isinstance(step, FunctionTransformer):
+        name = getattr(step.func, "__name__", "<unnamed>")
+        return [name if name.isidentifier() else "a function"] if step.func else []
+    return [] if isinstance(step, _KEEPERS) else [type(step).__name__]
 
 
 def _feature_names(sample: Sample) -> list[str]:

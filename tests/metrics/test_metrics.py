@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import feature_distances
 from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
+from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import davies_bouldin_score, silhouette_samples, silhouette_score
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.model_selection import GridSearchCV
@@ -100,6 +101,22 @@ def test_a_scorer_sees_the_rows_as_the_clusterer_saw_them():
     )
     scorer = make_cluster_scorer(davies_bouldin_score, greater_is_better=False)
     assert scorer(model, X) == pytest.approx(-davies_bouldin_score(scaled, labels))
+
+
+def test_a_scorer_looks_inside_frozen_estimators():
+    X = blobs()[0] * [1, 1000, 1, 1]
+    pipeline = make_pipeline(StandardScaler(), LloydKMeans(3, random_state=0)).fit(X)
+    search = GridSearchCV(pipeline, {}, cv=NoSplit()).fit(X)
+    frozen = FrozenEstimator(pipeline)
+    expected = silhouette_score(pipeline[0].transform(X), pipeline.predict(X))
+    scorer = make_cluster_scorer(silhouette_score)
+    for model in (
+        frozen,
+        make_pipeline(frozen),
+        FrozenEstimator(frozen),
+        FrozenEstimator(search),
+    ):
+        assert scorer(model, X) == pytest.approx(expected)
 
 
 def test_a_scorer_is_finite_where_its_metric_is_undefined():

@@ -20,13 +20,19 @@ from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import silhouette_samples
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MinMaxScaler,
+    PowerTransformer,
+    StandardScaler,
+)
 
 from skcluster import KernelKMeans, LloydKMeans
 from skcluster.datasets import make_smiley
@@ -157,7 +163,36 @@ def test_names_follow_the_columns_that_reach_the_clusterer():
 
     model = make_pipeline(FunctionTransformer(np.sqrt), LloydKMeans(3, random_state=0))
     frame = frame[["a", "b"]]
-    assert plot_clusters(model.fit(frame), frame).get_xlabel() == "x0"
+    assert plot_clusters(model.fit(frame), frame).get_xlabel() == "x0 after sqrt"
+
+
+@pytest.mark.parametrize(
+    ("step", "change"),
+    [
+        (FunctionTransformer(np.log1p, np.expm1), "log1p"),
+        (
+            FunctionTransformer(lambda X: X**2, feature_names_out="one-to-one"),
+            "a function",
+        ),
+        (PowerTransformer(), "PowerTransformer"),
+        (make_pipeline(MinMaxScaler(), SimpleImputer()), "MinMaxScaler"),
+        (
+            make_column_transformer(
+                (MinMaxScaler(), ["a", "b"]), verbose_feature_names_out=False
+            ),
+            "MinMaxScaler",
+        ),
+    ],
+)
+def test_an_axis_that_is_not_in_the_users_units_says_so(step, change):
+    frame = pd.DataFrame(abs(blobs()), columns=["a", "b"])
+    model = make_pipeline(step, StandardScaler(), LloydKMeans(3, random_state=0))
+    ax = plot_clusters(FrozenEstimator(model.fit(frame)), frame)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == (
+        f"a after {change}",
+        f"b after {change}",
+    )
+    assert_allclose(points(ax), step.transform(frame), atol=1e-12)
 
 
 def test_a_list_of_texts_goes_through_its_pipeline():
