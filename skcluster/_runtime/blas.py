@@ -11,7 +11,6 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
-from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
 _scan_libraries = cache(ThreadpoolController)
@@ -39,20 +38,33 @@ def _is_per_thread(library: Any) -> bool:
     return library.internal_api == "mkl" or layer == "openmp"
 
 
+def _least_count(counts: dict[Any, int]) -> int | None:
+    """Return the cap that the user, or a pool of workers, has put on BLAS."""
+    # OpenCV and others bring a BLAS that was built without threads.
+    caps = [
+        count
+        for library, count in counts.items()
+        if getattr(library, "threading_layer", None) not in ("disabled", "sequential")
+    ]
+    # Apple's Accelerate cannot be asked, but the same means cap scikit-learn's OpenMP.
+    openmp = (library.num_threads for library in _controller("openmp").lib_controllers)
+    return min(caps or openmp, default=None)
+
+
 class _SharedLimit:
     def __init__(self) -> None:
         self._lock, self._holders = threading.Lock(), 0
         self._counts: dict[Any, int] = {}
 
-    def hold(self) -> int:
-        """Take the limit, and return how many threads BLAS may use without it."""
+    def hold(self) -> int | None:
+        """Take the limit, and return the threads that BLAS had before, if known."""
         with self._lock:
             if not self._holders:
                 libraries = _controller("blas").lib_controllers
                 self._counts = {library: library.num_threads for library in libraries}
             self._holders += 1
             limit_this_thread()
-            return min(self._counts.values(), default=0) or effective_n_jobs(-1)
+            return _least_count(self._counts)
 
     def release(self) -> None:
         with self._lock:

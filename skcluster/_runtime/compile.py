@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload
 
 from skcluster._runtime.types import Array, Matrix
@@ -30,10 +31,11 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     # Numba names the cache's files after the function, and checks them against that
     # function's own module only. An inlined helper or a named tuple can be anywhere.
     function.__qualname__ += f"_{_source_digest()}"
-    try:
-        loop = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
-    except RuntimeError:
-        loop = numba.njit(nogil=True, **_OPTIONS)(function)
+    with _jit_enabled():
+        try:
+            loop = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+        except RuntimeError:
+            loop = numba.njit(nogil=True, **_OPTIONS)(function)
     loop.compile = partial(_compile, loop, loop.compile)
     return loop
 
@@ -46,7 +48,7 @@ def _source_digest() -> str:
 
 
 def _compile(loop: Any, compile_for: Callable[[Any], Any], signature: Any) -> Any:
-    with _collector_paused(), suppress(OSError):
+    with _jit_enabled(), _collector_paused(), suppress(OSError):
         compile_for(signature)
         if loop.stats.cache_misses and loop.stats.cache_path:
             _delete_outdated(Path(loop.stats.cache_path))
@@ -59,6 +61,18 @@ def _delete_outdated(folder: Path) -> None:
     for path in folder.glob("*.nb[ic]"):
         if _source_digest() not in path.name:
             path.unlink()
+
+
+@contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """Lift ``NUMBA_DISABLE_JIT`` for our loops alone: Python cannot run their SIMD."""
+    config: Any = numba.config
+    with global_compiler_lock:
+        was_disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
+        try:
+            yield
+        finally:
+            config.DISABLE_JIT = was_disabled
 
 
 @contextmanager

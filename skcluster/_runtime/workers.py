@@ -2,10 +2,12 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
-from joblib import effective_n_jobs
+from joblib import cpu_count
 
 from skcluster._runtime.blas import limit_this_thread, serial_blas
 from skcluster._runtime.progress import progress
@@ -38,29 +40,42 @@ class Workers:
     """
 
     def __init__(self, n_jobs: int | None = None, verbose: int = 0) -> None:
+        if n_jobs == 0:
+            raise ValueError(
+                "n_jobs=0 is not valid: use None, 1 or more, or -1 for all."
+            )
         self._n_jobs = n_jobs
-        self._closed = False
-        self._n_threads, self._this_thread = 1, threading.local()
+        self._pool: ThreadPoolExecutor | None = None
+        self._entered = self._closed = False
+        self._this_thread = threading.local()
         self.verbose = bool(verbose)
 
     @property
     def count(self) -> int:
         """The threads that `map` may use: one within a task, as the rest are busy."""
-        return 1 if getattr(self._this_thread, "has_task", False) else self._n_threads
+        has_task = getattr(self._this_thread, "has_task", False)
+        return self._n_threads if self._entered and not has_task else 1
+
+    @cached_property
+    def _n_threads(self) -> int:
+        # Counting cores reads a container's quota from files, so small jobs skip it.
+        # joblib's `effective_n_jobs` would answer for its backend, not this machine.
+        if self._n_jobs is None:
+            cores = cpu_count()
+            return min(self._blas_threads or cores, cores)
+        if self._n_jobs < 0:
+            return max(cpu_count() + 1 + self._n_jobs, 1)
+        return self._n_jobs
 
     def __enter__(self) -> Self:
-        asked = None if self._n_jobs is None else effective_n_jobs(self._n_jobs)
-        allowed = serial_blas.hold()
-        self._n_threads = asked or allowed
-        self._pool = ThreadPoolExecutor(
-            max(self.count - 1, 1), initializer=limit_this_thread
-        )
+        self._blas_threads, self._entered = serial_blas.hold(), True
         return self
 
     def __exit__(self, *error: object) -> None:
         self._closed = True
         try:
-            self._pool.shutdown()
+            if self._pool:
+                self._pool.shutdown()
         finally:
             serial_blas.release()
 
@@ -94,13 +109,24 @@ class Workers:
             finally:
                 self._this_thread.has_task = had_task
 
-        n_helpers = min(self.count, len(tasks)) - 1
-        helpers = [self._pool.submit(work) for _ in range(n_helpers)]
+        helpers = self._start(work, min(self.count, len(tasks)) - 1)
         work()
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
         return results
+
+    def _start(self, work: Callable[[], None], n_helpers: int) -> list[Future[None]]:
+        """Set up to `n_helpers` other threads to `work`."""
+        helpers = []
+        # None can be had once the main thread has ended; the caller then works alone.
+        with suppress(RuntimeError):
+            for _ in range(n_helpers):
+                self._pool = self._pool or ThreadPoolExecutor(
+                    self._n_threads - 1, initializer=limit_this_thread
+                )
+                helpers.append(self._pool.submit(work))
+        return helpers
 
     def over_rows(
         self, function: Callable[[int, int], Result], n_rows: int, cost: float

@@ -1,5 +1,6 @@
 """Threads, forks, interrupts and limits, for every space."""
 
+import inspect
 import os
 import shutil
 import subprocess
@@ -8,14 +9,18 @@ import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import MagicMock, Mock
 
 import pytest
 from cases import cloud, every_space, make
+from joblib import cpu_count, parallel_config
+from joblib.parallel import ThreadingBackend
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import GridSearchCV
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 import skcluster
+from skcluster._runtime.blas import _set_counts
 from skcluster._runtime.workers import Workers
 
 posix_only = pytest.mark.skipif(
@@ -25,10 +30,11 @@ posix_only = pytest.mark.skipif(
 
 def run(code, **env):
     """Run `code` in a new interpreter that can import `cases`; return its lines."""
-    path = os.pathsep.join([env.pop("path", ""), str(Path(__file__).parents[1])])
+    home = env.pop("path", str(Path(skcluster.__file__).parents[1]))
+    path = os.pathsep.join([home, str(Path(__file__).parents[1])])
     done = subprocess.run(
         [sys.executable, "-P", "-c", textwrap.dedent(code)],
-        env=os.environ | {"PYTHONPATH": path.lstrip(os.pathsep)} | env,
+        env=os.environ | {"PYTHONPATH": path} | env,
         capture_output=True,
         text=True,
         timeout=300,
@@ -53,7 +59,19 @@ def test_the_number_of_threads_changes_nothing(space, n_init):
         assert model.inertia_ == first.inertia_
 
 
+@pytest.fixture
+def threaded_blas():
+    """Give BLAS a count that can be told from the limit of one."""
+    # Inside a block of `threadpool_limits`, no other thread could change it.
+    libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+    before = [(library, library.num_threads) for library in libraries]
+    _set_counts((library, 2) for library in libraries)
+    yield
+    _set_counts(before)
+
+
 @every_space
+@pytest.mark.usefixtures("threaded_blas")
 def test_fits_at_once_equal_serial_ones_and_leave_blas_alone(space):
     X, before = cloud(2500), blas_threads()
 
@@ -65,6 +83,7 @@ def test_fits_at_once_equal_serial_ones_and_leave_blas_alone(space):
     assert blas_threads() == before
 
 
+@pytest.mark.usefixtures("threaded_blas")
 def test_blas_is_restored_by_whichever_thread_finishes_last():
     before = blas_threads()
     with ThreadPoolExecutor(1) as other:
@@ -76,12 +95,67 @@ def test_blas_is_restored_by_whichever_thread_finishes_last():
 
 
 def test_the_default_number_of_threads_follows_blas():
+    with threadpool_limits(2), Workers() as workers:
+        assert workers.count == min(2, cpu_count())
     with threadpool_limits(1), Workers() as workers:
         assert workers.count == 1
     with threadpool_limits(1), Workers(3) as workers:
         assert workers.count == 3
         meeting = threading.Barrier(3, timeout=60)
         assert sorted(workers.map(lambda _: meeting.wait(), range(3))) == [0, 1, 2]
+
+
+def library(api, count, layer=None):
+    """Return what threadpoolctl knows of a loaded library."""
+    return Mock(user_api=api, num_threads=count, threading_layer=layer)
+
+
+@pytest.mark.parametrize(
+    ("libraries", "cores", "expected"),
+    [
+        ([library("blas", 6, "pthreads"), library("blas", 1, "disabled")], 8, 6),
+        ([library("openmp", 3)], 8, 3),
+        ([library("blas", 64, "pthreads")], 4, 4),
+        ([], 5, 5),
+    ],
+    ids=["opencv", "mac", "quota", "unknown"],
+)
+def test_the_default_is_the_tightest_real_cap(libraries, cores, expected, monkeypatch):
+    def controller(api):
+        return MagicMock(lib_controllers=[e for e in libraries if e.user_api == api])
+
+    monkeypatch.setattr("skcluster._runtime.blas._controller", controller)
+    monkeypatch.setattr("skcluster._runtime.workers.cpu_count", lambda: cores)
+    with Workers() as workers:
+        assert workers.count == expected
+
+
+@pytest.mark.parametrize("answer", [1, 32], ids=["in a worker", "on a cluster"])
+def test_n_jobs_means_the_same_under_any_joblib_backend(answer):
+    class Backend(ThreadingBackend):
+        def effective_n_jobs(self, n_jobs):
+            return answer
+
+    for n_jobs, expected in (2, 2), (-1, cpu_count()), (-1000, 1):
+        with parallel_config(Backend()), Workers(n_jobs) as workers:
+            assert workers.count == expected
+
+
+def test_a_thread_that_outlives_the_main_one_can_predict():
+    code = """
+        import threading
+        from cases import cloud, make
+
+        X = cloud(20_000)
+        model = make("lowrank", n_jobs=2).fit(X)
+
+        def late():
+            threading.main_thread().join()
+            print((model.predict(X) == model.labels_).all())
+
+        threading.Thread(target=late).start()
+    """
+    assert run(code) == ["True"]
 
 
 def test_a_parallel_search_does_not_oversubscribe():
@@ -231,6 +305,31 @@ def test_an_install_with_nowhere_to_cache(package, tmp_path):
         "15.98",
     ]
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_a_fit_works_where_numba_is_switched_off(tmp_path):
+    code = """
+        import numba, skcluster
+        from cases import SIX_ROWS
+        print(round(skcluster.LloydKMeans(2).fit(SIX_ROWS).inertia_, 2))
+        print(numba.njit(own := lambda: 0) is own)
+    """
+    lines = run(code, NUMBA_DISABLE_JIT="1", NUMBA_CACHE_DIR=str(tmp_path))
+    assert lines == ["15.98", "True"]
+
+
+@pytest.mark.parametrize("name", skcluster.__all__)
+def test_an_estimator_shows_its_source(name):
+    assert inspect.getsource(getattr(skcluster, name)).startswith(f"class {name}(")
+
+
+def test_public_modules_are_imported_when_first_named():
+    code = """
+        import sys, skcluster
+        print("skcluster.metrics" in sys.modules, hasattr(skcluster, "nothing"))
+        print(skcluster.metrics.__name__, skcluster.datasets.__name__)
+    """
+    assert run(code) == ["False False", "skcluster.metrics skcluster.datasets"]
 
 
 def test_optional_packages_are_imported_only_when_used():
