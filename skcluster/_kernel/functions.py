@@ -12,12 +12,13 @@ from sklearn import clone, config_context
 from sklearn.gaussian_process.kernels import Kernel as ProcessKernel
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from skcluster._data.origin import origin_of
+from skcluster._data.origin import origin_of, shifted
 from skcluster._data.rows import squared_norms
 from skcluster._data.validation import check_parameter, dense
+from skcluster._euclidean.distances import all_distances
 from skcluster._kernel.gamma import Moments, moments_of, scaled_gamma
 from skcluster._runtime.types import Array, Matrix
-from skcluster._runtime.workers import tiles
+from skcluster._runtime.workers import Workers, tiles
 
 #: The parameters that each named kernel takes.
 PARAMETERS = {
@@ -41,6 +42,8 @@ TILE = 512
 _SLOW_TILE = 128
 #: Values in a tile of sparse rows once it is made dense, at most.
 _DENSE_VALUES = 2**23
+#: Beyond this squared length, in kernel widths, rounding shows in an RBF value.
+_FAR = 1e6
 
 
 class Kernel(NamedTuple):
@@ -70,18 +73,24 @@ class Kernel(NamedTuple):
         """Whether the kernel can be too narrow."""
         return self.function not in (*_OF_DOT_PRODUCTS, "additive_chi2")
 
+    @property
+    def is_definite(self) -> bool:
+        """Whether the kernel is known to be positive semi-definite."""
+        is_doubtful = self.is_slow or self.function in ("sigmoid", "additive_chi2")
+        return not is_doubtful and self.params.get("coef0", 0) >= 0
+
     def tile(self, X: Matrix) -> int:
         """Return how many rows of `X` to put on a tile's side."""
         size = _SLOW_TILE if self.is_slow else TILE
-        if sparse.issparse(X) and (self._needs_dense or self.origin is not None):
-            return int(np.clip(_DENSE_VALUES // X.shape[1], 1, size))
-        return size
+        if not sparse.issparse(X):
+            return size
+        n_shifted = 0 if self.origin is None else np.count_nonzero(self.origin)
+        n_filled = X.shape[1] if self._needs_dense else n_shifted
+        return int(np.clip(_DENSE_VALUES // max(n_filled, 1), 1, size))
 
     def prepare(self, X: Matrix) -> Matrix:
         """Return a copy of the rows as `block` and `diagonal` take them."""
-        if self.origin is not None:
-            return dense(X) - self.origin
-        X = X.astype(np.float64)
+        X = X.astype(np.float64) if self.origin is None else shifted(X, self.origin)
         if sparse.issparse(X) and X.nnz < 2**31:  # laplacian refuses 64-bit indices
             X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
         if self.function in NON_NEGATIVE and X.min() < 0:
@@ -105,7 +114,9 @@ class Kernel(NamedTuple):
             A, params = -A, params | {"gamma": -params["gamma"]}
         unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
         with unchecked, np.errstate(all="ignore"):
-            values = pairwise_kernels(A, B, metric=self.function, **params)
+            values = pairwise_kernels(A, B, metric=self.function, n_jobs=1, **params)
+            if self.function == "rbf":
+                _mend_far_pairs(values, A, B, params["gamma"])
             return self._finite(np.asarray(values, dtype=np.float64))
 
     def diagonal(self, X: Matrix) -> Array:
@@ -154,6 +165,22 @@ class Kernel(NamedTuple):
         )
 
 
+def _mend_far_pairs(values: Array, A: Matrix, B: Matrix, gamma: float) -> None:
+    """Rewrite the RBF `values` between rows that are both far from the origin.
+
+    scikit-learn takes a distance from the rows' lengths, which there leaves no digits.
+    """
+    if A.shape[0] > B.shape[0]:
+        values, A, B = values.T, B, A
+    rows = np.flatnonzero(gamma * squared_norms(A) > _FAR)
+    columns = np.flatnonzero(gamma * squared_norms(B) > _FAR / 2) if len(rows) else rows
+    if not len(columns):
+        return
+    for tile in tiles(len(rows), 1 + _DENSE_VALUES // A.shape[1]):
+        squares = all_distances(B[columns], dense(A[rows[tile]]), Workers())
+        values[np.ix_(rows[tile], columns)] = np.exp(-gamma * squares.T)
+
+
 def is_row_function(kernel: object) -> bool:
     """Tell whether `kernel` is a callable that takes two rows."""
     return callable(kernel) and not isinstance(kernel, ProcessKernel)
@@ -177,12 +204,13 @@ def make_kernel(
     params = _keywords(kernel, gamma, degree, coef0, kernel_params)
     if isinstance(kernel, str) and params.get("gamma") == "scale":
         params["gamma"] = scaled_gamma(
-            kernel, X, moments() if moments else moments_of(X, weights)
+            kernel, X, weights, moments() if moments else moments_of(X, weights)
         )
-    is_centered = isinstance(X, np.ndarray) and kernel in _SHIFT_INVARIANT
+    origin = origin_of(X)
+    is_shifted = kernel in _SHIFT_INVARIANT and origin.any()
     if isinstance(kernel, ProcessKernel):
         kernel = clone(kernel)  # `set_params` changes the original in place
-    return Kernel(kernel, params, origin_of(X) if is_centered else None)
+    return Kernel(kernel, params, origin if is_shifted else None)
 
 
 def check_kernel(n_neighbors: Any, kernel: Any, *options: Any) -> None:

@@ -5,12 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skcluster._data.origin import origin_of
+from skcluster._data.origin import origin_of, shifted
+from skcluster._data.rows import squared_norms
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import tiles
 
 #: Values converted to float64 at a time.
 _TILE_VALUES = 2**17
+#: A row is wild if it is this many times as far from the median as this share of the
+#: rows. The more there are, the farther they must be, or they may be a small cluster.
+_WILD = (0.99, 10), (0.97, 30), (0.9, 100)
+#: Rows, at even steps through the weight, that those shares are measured on.
+_QUANTILE_ROWS = 1000
+#: Wild rows are left out only if they widen the kernel by more than this factor.
+_MOST_INFLATION = 2
 
 
 class Moments(NamedTuple):
@@ -35,18 +43,16 @@ def merge_moments(parts: Sequence[Moments]) -> Moments:
     return between._replace(variances=between.variances + within)
 
 
-def scaled_gamma(kernel: str, X: Matrix, moments: Moments) -> float:
-    """Return one over the typical size of what `kernel` multiplies by gamma."""
-    _, means, variances = moments
+def scaled_gamma(kernel: str, X: Matrix, weights: Array, moments: Moments) -> float:
+    """Return one over the typical size of what `kernel` multiplies by gamma.
+
+    `moments` are those of all the rows, of which the weighted `X` may be a sample.
+    """
     with np.errstate(all="ignore"):
-        if kernel == "rbf":
-            size = variances.sum()
-        elif kernel == "laplacian":
-            size = np.sqrt(variances).sum()
-        elif kernel == "chi2":
-            size = (variances[means > 0] / means[means > 0]).sum()
-        else:
-            size = (variances + means**2).sum()
+        size, is_tame = _size(kernel, moments), ~_wild_rows(X, weights)
+        if not is_tame.all():
+            tame_size = _size(kernel, moments_of(X[is_tame], weights[is_tame]))
+            size = size if size <= _MOST_INFLATION * tame_size else tame_size
         is_constant = size == 0 and not (X[:1] != X[-1:]).sum()
         gamma = 1.0 if is_constant else float(1 / size)
     if not 0 < gamma < np.inf:
@@ -55,6 +61,34 @@ def scaled_gamma(kernel: str, X: Matrix, moments: Moments) -> float:
             "underflow float64. Rescale the data, for example with MaxAbsScaler."
         )
     return gamma
+
+
+def _size(kernel: str, moments: Moments) -> float:
+    _, means, variances = moments
+    if kernel == "rbf":
+        return variances.sum()
+    if kernel == "laplacian":
+        return np.sqrt(variances).sum()
+    if kernel == "chi2":
+        return (variances[means > 0] / means[means > 0]).sum()
+    return (variances + means**2).sum()
+
+
+def _wild_rows(X: Matrix, weights: Array) -> Array:
+    """Tell which rows lie far beyond nearly all the others."""
+    edges = np.cumsum(weights)
+    steps = (np.arange(_QUANTILE_ROWS) + 0.5) / _QUANTILE_ROWS
+    picked = edges[:-1].searchsorted(steps * edges[-1])
+    origin = origin_of(X[picked[:: _QUANTILE_ROWS // 15]])
+    cuts = tiles(X.shape[0], 1 + _TILE_VALUES * X.shape[0] // max(X.size, 1))
+    squares = np.concatenate([squared_norms(shifted(X[cut], origin)) for cut in cuts])
+    usual = np.sort(squares[picked])
+    usual = usual[usual > 0]  # where most rows are equal, the rest give the scale
+    if not len(usual):
+        return np.zeros(len(squares), dtype=bool)
+    return squares > min(
+        times**2 * usual[int(share * (len(usual) - 1))] for share, times in _WILD
+    )
 
 
 def _moments(X: Matrix, shares: Array) -> tuple[Array, Array]:

@@ -2,12 +2,14 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from copy import copy
 from functools import partial
 from itertools import product
 from typing import TypeAlias
 
 import numpy as np
 
+from skcluster._data.rows import stack
 from skcluster._data.validation import dense
 from skcluster._kernel.combinations import Terms, long_side
 from skcluster._kernel.functions import TILE, Kernel, make_kernel
@@ -112,6 +114,13 @@ class ComputedGram(Gram):
         A = self.X[rows]
         return self.kernel.block(A, A if rows is columns else self.X[columns])
 
+    def extended(self, points: Matrix) -> "ComputedGram":
+        """Return the kernel among these rows and, after them, the prepared `points`."""
+        longer = copy(self)
+        longer.X = self.kernel._replace(origin=None).prepare(stack([self.X, points]))
+        longer.diagonal = np.concatenate([self.diagonal, self.kernel.diagonal(points)])
+        return longer
+
     def against(self, A: Matrix, B: Matrix | None = None) -> Array:
         """Return the kernel between the prepared rows `A` and `B`, or all rows."""
         B = self.X if B is None else B
@@ -181,8 +190,10 @@ def check_precomputed(K: Matrix, workers: Workers) -> None:
         raise ValueError("Sums of the precomputed kernel overflow float64: rescale it.")
     if largest and abs(gram.diagonal).max() <= _ASYMMETRY * largest:
         warnings.warn(
-            "The precomputed matrix has a zero diagonal, like a matrix of distances. "
-            "A kernel holds similarities: for distances D, pass exp(-gamma * D**2).",
+            "The precomputed matrix has a zero diagonal, unlike a kernel. If it holds "
+            "distances D, pass exp(-gamma * D**2). If it is a graph's adjacency matrix "
+            "A, with degrees d, pass matrix_power((eye(len(d)) + A / d[:, None]) / 2, "
+            "16) / d, and sample_weight=d.",
             UserWarning,
             stacklevel=2,
         )

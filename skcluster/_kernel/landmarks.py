@@ -9,10 +9,8 @@ serves kernels that are positive only on differences, such as ``additive_chi2``.
 import numpy as np
 from scipy import linalg
 
-from skcluster._data.rows import squared_norms
-from skcluster._data.sampling import draw, draw_evenly
-from skcluster._euclidean.axes import leading_axes
-from skcluster._kernel.gram import ComputedGram, Gram
+from skcluster._data.sampling import draw
+from skcluster._kernel.gram import Gram
 from skcluster._runtime.types import Array
 from skcluster._runtime.workers import tiles
 
@@ -22,80 +20,49 @@ _NOISE = 1e-11
 _BLOCK = 16, 128
 #: Rows per task of a block's matrix products.
 _COLUMNS = 2048
-#: Rows that the leading axes are found on, and the most axes: accuracy against time.
-_PROBE, _PROBE_AXES = 1280, 64
-
-
-class LeadingAxes:
-    """The directions along which `n_clusters` clusters of the rows of `gram` would lie.
-
-    They are found on a sample. A row's product with itself is left out: what only one
-    row has averages out of any centre.
-    """
-
-    def __init__(
-        self,
-        gram: ComputedGram,
-        weights: Array,
-        n_clusters: int,
-        rng: np.random.Generator,
-    ) -> None:
-        self._rows = np.arange(len(weights))
-        if len(weights) > _PROBE:
-            self._rows, chances = draw_evenly(weights, _PROBE, rng)
-            weights = weights[self._rows] / chances
-        K = gram.against(gram.X[self._rows], gram.X[self._rows])
-        shares = weights / weights.sum()
-        roots = np.sqrt(shares)[:, None]
-
-        def centered(vectors: Array) -> Array:
-            return roots * vectors - np.outer(shares, roots.T @ vectors)
-
-        def apply(vectors: Array) -> Array:
-            products = K @ centered(vectors)
-            return roots * (products - shares @ products)
-
-        start = rng.standard_normal((len(K), min(n_clusters, _PROBE_AXES)))
-        self._mixes = centered(leading_axes(apply, start))
-        self._along = np.vdot(self._mixes, K @ self._mixes)
-        self._variance = shares @ (K.diagonal() - K @ shares)
-
-    def shares(self, landmarks: "Landmarks") -> tuple[float, float]:
-        """Return the share of the axes' variance that is missed, and theirs of all."""
-        along = self._along - landmarks.residuals[self._rows] @ squared_norms(
-            self._mixes
-        )
-        if not (along > 0 and self._variance > 0):
-            return 0.0, 0.0
-        kept = np.square(landmarks.features[:, self._rows] @ self._mixes).sum()
-        return float(abs(1 - kept / along)), float(along / self._variance)
 
 
 class Landmarks:
     """A growing set of landmarks among the rows of `gram`.
 
+    With `from_zero` the origin is the feature space's own, so the hull is the whole
+    span. That is nearer to the rows' means, but needs a positive semi-definite kernel.
+
     Attributes
     ----------
     rows : ndarray of shape (m,)
         The landmarks.
+    origin : ndarray of shape (m,)
+        The features' origin, as a sum of the landmarks.
     projection : ndarray of shape (rank, m)
-        A row's features are ``projection @ (K(rows, x) - K(rows, rows[0]))``.
+        The features' axes, as sums of the landmarks.
     features : ndarray of shape (rank, n)
         The features of all rows of `gram`.
     residuals : ndarray of shape (n,)
         The squared distances from the rows to the hull.
     """
 
-    def __init__(self, gram: Gram, weights: Array, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        gram: Gram,
+        weights: Array,
+        rng: np.random.Generator,
+        from_zero: bool = False,
+    ) -> None:
         self._gram, self._weights, self._rng = gram, weights, rng
-        self.rows = draw(weights, 1, rng)
-        self._to_first = gram.rows(self.rows)[0]
-        first = self._to_first[self.rows[0]]
-        self.residuals = gram.diagonal - 2 * self._to_first + first
+        self.rows = draw(weights, 0 if from_zero else 1, rng)
+        self.origin = np.ones(len(self.rows))
+        self._to_origin = np.zeros(len(weights))
+        if not from_zero:
+            self._to_origin = gram.rows(self.rows)[0]
+        self._origin_norm = self._to_origin[self.rows].sum()
+        self.residuals = gram.diagonal - 2 * self._to_origin + self._origin_norm
         self.residuals[self.rows] = 0
-        self.projection = np.zeros((0, 1))
+        self.projection = np.zeros((0, len(self.rows)))
         self.features = np.zeros((0, len(weights)))
-        self._noise = _NOISE * (abs(gram.diagonal) + abs(self._to_first) + abs(first))
+        self._noise = _NOISE * (
+            abs(gram.diagonal) + abs(self._to_origin) + abs(self._origin_norm)
+        )
         # An indefinite kernel's negative eigenvalues show how far to trust small ones.
         self._indefinite = 0.0
 
@@ -111,10 +78,13 @@ class Landmarks:
         explained = np.einsum("ij,ij->j", self.features, self.features) @ self._weights
         return bool(excess > explained / 2)
 
+    def add(self, new: Array) -> None:
+        """Make landmarks of the rows `new`."""
+        self._add(new, self._room(len(self.rows) + len(new)))
+
     def grow(self, count: int) -> None:
-        """Add landmarks until there are `count`, or nothing is left to add."""
-        room = np.empty((max(count, len(self.rows)), len(self._weights)))
-        room[: len(self.features)] = self.features
+        """Draw landmarks until there are `count`, or nothing is left to add."""
+        room = self._room(max(count, len(self.rows)))
         while len(self.rows) < count and not self.is_complete:
             chances = self._weights * self.residuals * (self.residuals > self._noise)
             chances /= chances.sum()
@@ -122,22 +92,30 @@ class Landmarks:
             size = min(size, count - len(self.rows), int(np.count_nonzero(chances)))
             self._add(self._rng.choice(len(chances), size, False, chances), room)
 
-    def principal_axes(self, count: int) -> Array:
-        """Return as rows the `count` directions in which the features vary most."""
-        shares = self._weights / self._weights.sum()
-        spread = (self.features - (self.features @ shares)[:, None]) * np.sqrt(shares)
-        return np.linalg.eigh(spread @ spread.T)[1][:, : -count - 1 : -1].T
+    def missed_products(self, rows: Array, K: Array) -> Array:
+        """Return what the features miss of `K`, the kernel among `rows`."""
+        features, to_origin = self.features[:, rows], self._to_origin[rows]
+        missed = K - features.T @ features
+        return missed - to_origin - (to_origin - self._origin_norm)[:, None]
+
+    def _room(self, count: int) -> Array:
+        """Return a copy of the features, with room for `count` in all."""
+        room = np.empty((count, len(self._weights)))
+        room[: len(self.features)] = self.features
+        return room
 
     def _add(self, new: Array, room: Array) -> None:
         """Add the landmarks `new`, writing their features to `room`."""
-        gram, first, known = self._gram, self._to_first, self.features[:, new].T
-        offsets = (first[new] - first[self.rows[0]])[:, None]
+        gram, first, known = self._gram, self._to_origin, self.features[:, new].T
+        offsets = (first[new] - self._origin_norm)[:, None]
         values = gram.rows(new)
-        among = values[:, new] - first[new] - offsets - known @ known.T
-        eigenvalues, vectors = linalg.eigh(among, check_finite=False)
+        among = self.missed_products(new, values[:, new])
+        # In units of each row's rounding error, so that a huge row drowns no other.
+        units = np.sqrt(np.where(self._noise[new], self._noise[new], 1))[:, None]
+        eigenvalues, vectors = linalg.eigh(among / units / units.T, check_finite=False)
         self._indefinite = max(self._indefinite, -eigenvalues[0])
-        kept = eigenvalues > max(self._indefinite, self._noise[new].min() / 2)
-        whiten = (vectors[:, kept] / np.sqrt(eigenvalues[kept])).T
+        kept = eigenvalues > max(self._indefinite, 0.5)
+        whiten = (vectors[:, kept] / units / np.sqrt(eigenvalues[kept])).T
         rank, explained = len(self.features), whiten @ known
         added = room[rank : rank + len(whiten)]
 
@@ -146,11 +124,13 @@ class Landmarks:
             added[:, columns] -= explained @ self.features[:, columns]
 
         gram.workers.map(fill, tiles(len(first), _COLUMNS))
-        on_old = -explained @ self.projection
-        on_old[:, 0] -= whiten.sum(axis=1)
+        on_old = -explained @ self.projection - np.outer(
+            whiten.sum(axis=1), self.origin
+        )
         zeros = np.zeros((rank, len(new)))
         self.projection = np.block([[self.projection, zeros], [on_old, whiten]])
         self.rows = np.concatenate([self.rows, new])
+        self.origin = np.concatenate([self.origin, np.zeros(len(new))])
         self.features = room[: rank + len(added)]
         self.residuals -= np.einsum("ij,ij->j", added, added)
         self.residuals[new] = np.minimum(self.residuals[new], 0)

@@ -87,7 +87,9 @@ class _Function(KernelMethod):
                 workers,
             )
             features = choose(k)
-            serves = features.missed <= UNTRUSTED and not features.is_indefinite
+            # Whoever sets their number wants landmarks, and is warned if it is too low.
+            is_close = features.missed <= UNTRUSTED or self._n_landmarks != "auto"
+            serves = is_close and not features.is_indefinite
             if serves or not may_be_exact or n_rows > _AFFORDABLE_ROWS:
                 return LowRankKernel(features, choose, rows, workers)
         return ExactKernel(kernel, rows, k, len(plan.seeds), workers)

@@ -2,16 +2,21 @@
 
 import tracemalloc
 
+import dask.array as da
 import numpy as np
 import pytest
 from cases import SIX_ROWS, assert_consistent, blobs, cloud, may_not_converge
+from joblib import parallel_config
+from joblib.parallel import ThreadingBackend
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import kernel_objective, plain_kernel_lloyd, to_means
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn import config_context
+from sklearn.cluster import SpectralClustering
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process.kernels import RBF, Matern, WhiteKernel
+from sklearn.metrics import adjusted_rand_score, homogeneity_score
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels, rbf_kernel
 
 from skcluster import KernelKMeans, LloydKMeans
@@ -24,6 +29,7 @@ MERCER = {
         lambda X: np.tanh(0.05 * X @ X.T - 0.2),
     ),
 }
+WITH_GAMMA = "rbf", "laplacian", "poly", "sigmoid", "chi2"
 both_algorithms = pytest.mark.parametrize("algorithm", ["exact", "lowrank"])
 
 
@@ -111,6 +117,69 @@ def test_the_scaled_rbf_gamma_is_one_over_the_summed_variances():
 
 
 @both_algorithms
+@pytest.mark.parametrize("kernel", WITH_GAMMA)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_few_wild_rows_do_not_set_the_width(form, kernel, algorithm):
+    X, y = blobs(300)
+    X, weights = abs(X), 1 + np.arange(300) % 4
+    model = KernelKMeans(5, kernel=kernel, algorithm=algorithm, random_state=0)
+    gamma = model.fit(X[2:], sample_weight=weights[2:]).gamma_
+    X[0, 1] = X[1, 2] = 999_999_999
+    model.fit(form(X), sample_weight=weights)
+    assert model.gamma_ == pytest.approx(gamma)
+    assert homogeneity_score(y[2:], model.labels_[2:]) == pytest.approx(1)
+
+
+def test_a_wild_row_in_a_dask_block_does_not_set_the_width():
+    X, y = blobs(30_000)
+    X[20_000, 1] = 999_999_999
+    model = KernelKMeans(3, random_state=0).fit(da.from_array(X, chunks=(7000, 4)))
+    assert model.gamma_ == pytest.approx(1 / X[:20_000].var(axis=0).sum(), rel=0.02)
+    assert adjusted_rand_score(y, model.predict(X)) > 0.999
+
+
+def test_tails_and_far_clusters_count_in_the_width():
+    rng, weights = np.random.default_rng(0), np.ones(500)
+    tailed, split, heavy = rng.lognormal(size=(500, 2)), cloud(500), cloud(500)
+    split[:25] += 100
+    heavy[0] = 1e9  # one row, but with a third of the weight
+    for X, first in (tailed, 1), (split, 1), (heavy, 250):
+        weights[0] = first
+        variance = np.cov(X.T, aweights=weights, ddof=0).trace()
+        model = KernelKMeans(2, random_state=0).fit(X, sample_weight=weights)
+        assert model.gamma_ * variance == pytest.approx(1)
+
+
+@both_algorithms
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "linear"])
+def test_sparse_rows_with_a_timestamp_equal_dense_ones(kernel, algorithm):
+    X = cloud(300, 6) * (cloud(300, 6, seed=1) > 0.5)
+    X[:, 2] = 1e8 + cloud(300, 1)[:, 0]
+    model = KernelKMeans(4, kernel=kernel, algorithm=algorithm, random_state=0)
+    distances, labels = model.fit_transform(X), model.labels_
+    assert_allclose(model.fit_transform(sparse.csr_array(X)), distances, rtol=1e-6)
+    assert_array_equal(model.labels_, labels)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_rbf_is_accurate_in_a_group_that_is_far_from_the_rest(form):
+    X = cloud(200)
+    X[:, 0] = (1e8 + X[:, 0]) * (np.arange(200) < 60)
+    model = KernelKMeans(5, gamma=0.3, tol=0, random_state=0).fit(form(X))
+    expected = to_means(np.exp(-0.3 * cdist(X, X, "sqeuclidean")), model.labels_)
+    assert_allclose(model.transform(form(X)) ** 2, expected, rtol=1e-6)
+
+
+def test_a_joblib_context_starts_no_pool_for_a_tile():
+    class Unusable(ThreadingBackend):
+        def configure(self, *args, **kwargs):
+            raise AssertionError("A pool was started.")
+
+    with parallel_config(Unusable(), n_jobs=2):
+        assert_consistent(KernelKMeans(3).fit(cloud()), cloud())
+
+
+@both_algorithms
 @pytest.mark.parametrize(
     "kernel", ["rbf", "laplacian", "poly", "chi2", "cosine", "linear"]
 )
@@ -190,6 +259,23 @@ def test_a_faulty_precomputed_matrix():
         model.set_params(init=K[:2]).fit(K)
     with pytest.raises(ValueError, match="lowrank"):
         model.set_params(init="random", algorithm="lowrank").fit(K)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_advice_for_a_graph_matches_spectral_clustering(seed):
+    rng, y = np.random.default_rng(seed), np.repeat(range(3), [100, 150, 200])
+    activity = np.minimum(1 + rng.pareto(1.5, len(y)), 60)
+    chances = np.outer(activity, activity) * np.where(y[:, None] == y, 0.02, 0.001)
+    A = np.triu(rng.random(chances.shape) < chances, 1) * 1.0
+    A += A.T
+    d, model = A.sum(axis=1), KernelKMeans(3, kernel="precomputed", random_state=0)
+    assert d.max() > 30 * d.min()
+    with may_not_converge(), pytest.warns(UserWarning, match="distances.*adjacency"):
+        model.fit(A)
+    K = np.linalg.matrix_power((np.eye(len(d)) + A / d[:, None]) / 2, 16) / d
+    peer = SpectralClustering(3, affinity="precomputed", random_state=0).fit(A)
+    ours = adjusted_rand_score(y, model.fit_predict(K, sample_weight=d))
+    assert ours > max(adjusted_rand_score(y, peer.labels_) - 0.02, 0.9)
 
 
 def test_a_precomputed_kernel_has_no_transform():

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from cases import assert_consistent, blobs, cloud
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import kernel_objective
-from sklearn.datasets import make_circles
+from oracles import kernel_objective, to_means
+from sklearn.datasets import make_blobs, make_circles
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 
@@ -32,7 +32,8 @@ def test_with_every_row_a_landmark_it_equals_the_exact_fit(start, kernel):
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian", "poly"])
-@pytest.mark.parametrize("n_landmarks", [4, 15, 60, "auto"])
+@pytest.mark.parametrize("n_landmarks", [1, 4, 15, 60, "auto"])
+@pytest.mark.filterwarnings("ignore:The kernel is far from low rank")
 def test_inertia_is_never_under_the_exact_objective(n_landmarks, kernel):
     X, weights = cloud(400, 5), np.random.default_rng(0).uniform(0.1, 2, 400)
     model = KernelKMeans(
@@ -42,6 +43,42 @@ def test_inertia_is_never_under_the_exact_objective(n_landmarks, kernel):
     K = pairwise_kernels(X, metric=kernel, gamma=model.gamma_)
     assert model.inertia_ >= kernel_objective(K, labels, weights) * (1 - 1e-9)
     assert_consistent(model, X, weights)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "n_features", "spread"),
+    [
+        ("rbf", 2, 1),
+        ("rbf", 10, 1),
+        ("rbf", 30, 6),
+        ("rbf", 100, 1),
+        ("rbf", 800, 6),
+        ("laplacian", 30, 6),
+    ],
+)
+def test_default_landmarks_come_within_two_percent(kernel, n_features, spread):
+    X, _ = make_blobs(1500, n_features, centers=6, cluster_std=spread, random_state=0)
+    model = KernelKMeans(6, kernel=kernel, algorithm="lowrank", random_state=0).fit(X)
+    K, labels = pairwise_kernels(X, metric=kernel, gamma=model.gamma_), model.labels_
+    exact = np.sqrt(to_means(K, labels))
+    assert model.inertia_ == pytest.approx(kernel_objective(K, labels), rel=0.02)
+    assert np.quantile(abs(model.transform(X) / exact - 1), 0.999) < 0.02
+    assert_allclose(exact[model.representative_indices_, range(6)], exact.min(0), 0.02)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rings_are_still_found_just_past_the_switch_to_low_rank(seed):
+    X, rings = make_circles(20_001, noise=0.05, factor=0.4, random_state=seed)
+    model = KernelKMeans(2, gamma=5, random_state=seed).fit(X)
+    assert model.algorithm_ == "lowrank"
+    assert adjusted_rand_score(rings, model.labels_) > 0.99
+
+
+def test_a_function_is_only_called_on_the_users_rows():
+    X, table = np.arange(90.0)[:, None], rbf_kernel(blobs()[0], gamma=0.02)
+    values = {(i, j): value for (i, j), value in np.ndenumerate(table)}
+    model = KernelKMeans(3, kernel=lambda a, b: values[a[0], b[0]], algorithm="lowrank")
+    assert adjusted_rand_score(blobs()[1], model.fit_predict(X)) == 1
 
 
 def test_large_rings_are_separated_by_a_model_that_keeps_only_landmarks():
@@ -70,6 +107,15 @@ def test_auto_goes_exact_or_warns_when_the_kernel_is_far_from_low_rank(monkeypat
     monkeypatch.setattr(methods, "_AFFORDABLE_ROWS", 2000)
     with pytest.warns(UserWarning, match="far from low rank.*gamma"):
         assert narrow.fit(X).algorithm_ == "lowrank"
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "lowrank"])
+def test_a_given_number_of_landmarks_warns_if_it_is_too_low(algorithm, monkeypatch):
+    monkeypatch.setattr(methods, "_EXACT_ROWS", 1000)
+    model = KernelKMeans(3, n_landmarks=100, algorithm=algorithm, random_state=0)
+    model.fit(cloud(2000, 6))
+    with pytest.warns(UserWarning, match="far from low rank: 100 landmarks"):
+        assert model.set_params(gamma=3).fit(cloud(2000, 6)).algorithm_ == "lowrank"
 
 
 def test_rows_that_nearly_coincide_make_sound_landmarks():

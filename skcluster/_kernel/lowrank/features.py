@@ -1,4 +1,4 @@
-"""Features from landmarks, and how many landmarks a kernel needs."""
+"""The rows' coordinates in the span of some landmarks."""
 
 import warnings
 
@@ -11,23 +11,11 @@ from skcluster._kernel.exact.geometry import is_narrow, warn_of_narrow
 from skcluster._kernel.expansion import Expansion
 from skcluster._kernel.functions import Kernel
 from skcluster._kernel.gram import ComputedGram
-from skcluster._kernel.landmarks import Landmarks, LeadingAxes
-from skcluster._runtime.memory import require_memory
-from skcluster._runtime.progress import progress
+from skcluster._kernel.lowrank.basis import choose_basis
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
 from skcluster._solver.geometry import Source
 
-#: ``n_landmarks="auto"`` starts from this many and two more for each cluster.
-_FEWEST = 32
-#: It stops at this many, or four per cluster.
-_MOST = 1024
-#: It aims to miss at most this share of the variance between clusters, and to raise the
-#: objective by at most this share.
-_TARGET_MISSED, _TARGET_LOSS = 0.1, 3e-4
-#: It keeps this many principal axes of the features, and three more for each cluster.
-#: Fewer save memory and time; more hardly change a label.
-_AXES = 32
 #: Missing more than this share, the features cannot be trusted to find the clusters.
 UNTRUSTED = 0.15
 #: Rows that landmarks are chosen among: more find rarer ones, and cost time.
@@ -60,26 +48,14 @@ class LandmarkMap:
         rng: np.random.Generator,
     ) -> None:
         self.kernel, self.pool, self.n_clusters = pool.kernel, pool, n_clusters
-        landmarks = Landmarks(pool, weights, rng)
-        #: The estimated share of the variance between clusters that the features miss.
-        self.missed = 0.0
-        if isinstance(n_landmarks, str):
-            self.missed = _grow_enough(landmarks, pool, weights, n_clusters, rng)
-        else:
-            count = min(n_landmarks, len(weights))
-            require_memory(16 * count * len(weights), "Lower n_landmarks.")
-            landmarks.grow(count)
-        #: Whether the kernel's negative part outweighs the part that features can hold.
-        self.is_indefinite = landmarks.is_mostly_negative
-        self._support = pool.X[landmarks.rows]
+        basis = choose_basis(pool, weights, n_clusters, n_landmarks, rng)
+        self.missed, self.is_indefinite = basis.missed, basis.is_indefinite
+        self._support, self._mean = basis.landmarks, basis.mean
         self._among = pool.against(self._support, self._support)
-        projection, n_axes = landmarks.projection, _AXES + 3 * n_clusters
-        if isinstance(n_landmarks, str) and len(projection) > n_axes:
-            projection = landmarks.principal_axes(n_axes) @ projection
-        self.count = len(landmarks.rows)
-        self._projection = np.vstack([projection, np.zeros(self.count)])
+        self.count = self._support.shape[0]
+        self._projection = np.vstack([basis.axes, np.zeros(self.count)])
         self.width = len(self._projection)
-        self._offset = self._projection @ self._among[0]
+        self._offset = self._projection @ (self._among @ self._mean)
         self.dtype = np.float32 if n_rows * self.width >= _SINGLE_FROM else np.float64
 
     def features(self, X: Matrix, workers: Workers) -> Array:
@@ -106,9 +82,7 @@ class LandmarkMap:
 
     def model(self, centers: Array) -> Expansion:
         """Return `centers`, given as features, as sums of the landmarks."""
-        coef = centers @ self._projection
-        coef[:, 0] += 1
-        model = self._expand(coef)
+        model = self._expand(self._mean + centers @ self._projection)
         return model._replace(norms=model.norms + centers[:, -1] ** 2)
 
     def __getstate__(self) -> dict[str, object]:
@@ -119,31 +93,6 @@ class LandmarkMap:
         return Expansion(self.kernel._asdict(), self._support, coef, norms)
 
 
-def _grow_enough(
-    landmarks: Landmarks,
-    gram: ComputedGram,
-    weights: Array,
-    n_clusters: int,
-    rng: np.random.Generator,
-) -> float:
-    """Add landmarks until the features miss little, and return the share they miss."""
-    axes = LeadingAxes(gram, weights, n_clusters, rng)
-    counts = [_FEWEST + 2 * n_clusters]
-    most = min(max(_MOST, 4 * n_clusters), len(weights))
-    while counts[-1] < most:
-        counts.append(min(counts[-1] * 3 // 2, most))
-    for count in progress(counts, "landmarks", gram.workers.verbose):
-        landmarks.grow(min(count, len(weights)))
-        if landmarks.is_complete:
-            return 0.0
-        missed, between = axes.shares(landmarks)
-        # Misplaced borders cost in the second order; the factor is empirical.
-        loss = missed**2 * between / max(1 - between, 0.01) / 3
-        if missed <= _TARGET_MISSED and loss <= _TARGET_LOSS:
-            break
-    return missed
-
-
 def choose_landmarks(
     kernel: Kernel,
     source: Source,
@@ -152,7 +101,7 @@ def choose_landmarks(
     workers: Workers,
     n_clusters: int,
 ) -> LandmarkMap:
-    """Return a feature map whose landmarks are among the rows at hand."""
+    """Return a feature map whose landmarks come from the rows at hand."""
     X, weights = source.rows.X, source.rows.weights
     rng = np.random.default_rng([seed, 1])
     if source.is_whole:
