@@ -1,5 +1,6 @@
 """Checks of what users pass in."""
 
+import re
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
@@ -18,6 +19,8 @@ _ACCEPTED: dict[str, Any] = {
     "dtype": [np.float64, np.float32, np.float16],
     "order": "C",
 }
+#: The names of such columns in polars, and in pandas: plain, nullable, sparse or Arrow.
+_SINGLE = re.compile(r"[Ff]loat(16|32|\[pyarrow)")
 #: Up to this many values, the overhead of `check_array` outweighs its work.
 _SMALL = 100_000
 #: Radii outside this range leave float64 no room to square, add and scale them.
@@ -29,13 +32,14 @@ def check_rows(
 ) -> Matrix:
     """Return `X` as a `Matrix`; with an `estimator`, set or check its feature names."""
     is_clean = _is_small_and_clean(X)
+    accepted = _ACCEPTED | {"dtype": np.float32} if is_single_frame(X) else _ACCEPTED
     try:
         if estimator is not None:
             X = validate_data(
-                estimator, X, reset=reset, skip_check_array=is_clean, **_ACCEPTED
+                estimator, X, reset=reset, skip_check_array=is_clean, **accepted
             )
         elif not is_clean:
-            X = check_array(X, input_name="X", **_ACCEPTED)
+            X = check_array(X, input_name="X", **accepted)
     except TypeError as error:
         if "NAType" not in str(error):  # how pandas.NA in an object column fails
             raise
@@ -47,6 +51,13 @@ def check_rows(
         X = X.copy()
         X.sum_duplicates()
     return X
+
+
+def is_single_frame(X: Data) -> bool:
+    """Tell whether `X` is a data frame of float32 or float16 columns alone."""
+    return hasattr(X, "columns") and all(
+        _SINGLE.search(str(dtype)) for dtype in set(getattr(X, "dtypes", [None]))
+    )
 
 
 def _is_small_and_clean(X: Data) -> bool:

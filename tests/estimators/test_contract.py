@@ -1,7 +1,7 @@
 """The promises and the errors, for every space."""
 
+import io
 import pickle
-from copy import deepcopy
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,10 @@ from cases import (
 )
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.spatial import KDTree
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, homogeneity_score
+from sklearn.preprocessing import normalize
 
 from skcluster._estimators import base
 
@@ -140,10 +142,10 @@ class TestNumbers:
         assert outcome
 
     def test_one_huge_outlier_leaves_the_rest_resolved(self, space):
-        X, _ = blobs()
+        X, y = blobs()
         X[0] = 1e12
-        with may_not_converge():
-            model = make(space, 4, tol=0).fit(X)
+        model = make(space, 4, tol=0).fit(X)
+        assert homogeneity_score(y[1:], model.labels_[1:]) == pytest.approx(1)
         assert_consistent(model, X)
 
     @pytest.mark.parametrize("fitted", [np.float16, np.float32, np.float64])
@@ -222,6 +224,25 @@ def pixels():
     return rng.integers(1, 256, (120, 4)) * (rng.random((120, 4)) < 0.8) * 1.0
 
 
+def stored_values(X):
+    return np.array(X.data if sparse.issparse(X) else X)
+
+
+def n_rows_held(model, X):
+    """Count the rows of `X` in a pickle: as they are, shifted, or of unit length."""
+    arrays = []
+
+    class Spy(pickle.Pickler):
+        def persistent_id(self, value):
+            if isinstance(value, np.ndarray) and value.shape[-1:] == X.shape[1:]:
+                arrays.append(value)
+
+    Spy(io.BytesIO()).dump(model)
+    held = KDTree(np.vstack([array.reshape(-1, X.shape[1]) for array in arrays]))
+    forms = X, normalize(X), *(X - array for array in arrays if array.ndim == 1)
+    return (np.min([held.query(form)[0] for form in forms], axis=0) < 1e-6).sum()
+
+
 def assert_same_model(ours, X, theirs, plain):
     assert_array_equal(ours.labels_, theirs.labels_)
     assert_array_equal(ours.predict(X), theirs.labels_)
@@ -236,9 +257,9 @@ class TestContainers:
     def test_the_form_of_the_input_changes_nothing(self, space, form):
         plain = pixels()
         X = FORMS[form](plain)
-        before = pickle.dumps(deepcopy(X).data if form == "untidy" else plain)
+        before = stored_values(X)
         assert_same_model(make(space, 5).fit(X), X, make(space, 5).fit(plain), plain)
-        assert pickle.dumps(deepcopy(X).data if form == "untidy" else plain) == before
+        assert_array_equal(stored_values(X), before)
 
     @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
     @pytest.mark.parametrize("k", [6, 9])
@@ -247,6 +268,14 @@ class TestContainers:
         X = np.tile(cloud(6, seed=seed), (3, 1))
         model = make(space, k, init="random", refine=False, n_init=3)
         assert_array_equal(model.fit_predict(sparse.csr_array(X)), model.fit_predict(X))
+
+    def test_a_frame_of_float32_stays_float32(self, space):
+        plain = pixels().astype(np.float32)
+        frame = pd.DataFrame(named(plain))
+        kinds = "float32", "Float32", "float[pyarrow]", {"a": "Float32"}
+        for X in pl.DataFrame(named(plain)), *map(frame.astype, kinds):
+            assert make(space).fit_transform(X).dtype == np.float32
+        assert make(space).fit_transform(frame.astype({"a": "Float64"})).dtype == float
 
     def test_booleans(self, space):
         X = np.random.default_rng(0).random((80, 6)) < 0.5
@@ -346,11 +375,11 @@ class TestLifeOfAModel:
             method(form(cloud(seed=1).astype(np.float32)))
         assert pickle.dumps(model) == before
 
-    def test_only_exact_and_graph_models_keep_rows(self, space):
-        X = cloud(3000)
-        stored = pickle.dumps(make(space).fit(X))
-        n_kept = sum(row.tobytes() in stored for row in X)
-        assert n_kept == 0 or space in ("exact", "graph")
+    def test_a_model_keeps_only_the_rows_that_the_manual_names(self, space):
+        X = cloud(3000, 5)
+        kept = {"exact": (3000, 3000), "graph": (3000, 3000), "lowrank": (1, 200)}
+        least, most = kept.get(space, (0, 0))
+        assert least <= n_rows_held(make(space).fit(X), X) <= most
 
 
 class TestErrors:
