@@ -1,11 +1,14 @@
 """Centres that are plain points, applied to any rows."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from skcluster._data.columns import narrowed
 from skcluster._data.sphere import unit_rows
-from skcluster._euclidean.distances import all_distances, own_distances
+from skcluster._euclidean.distances import all_distances, direct_labels, own_distances
 from skcluster._euclidean.nearest import nearest_labels
 from skcluster._euclidean.points import Points
 from skcluster._runtime.types import Array, Matrix
@@ -13,58 +16,103 @@ from skcluster._runtime.workers import Workers, tiles
 
 #: Values that are labelled at a time: call overhead against cache misses.
 _TILE_VALUES = 2**19
+#: Up to this many rows, or this many products, rounding the centres costs more than
+#: measuring every distance.
+_FEW_ROWS, _FEW_PRODUCTS = 16, 2**18
+
+#: Takes rows, centres and workers, and returns arrays with an entry for each row.
+_Measure: TypeAlias = Callable[[Matrix, Array, Workers], tuple[Array, ...]]
 
 
 class Centroids(NamedTuple):
-    """A `Model`. With `on_sphere`, distance is 1 - cos and centres have unit length."""
+    """A `Model`. With `on_sphere`, distance is 1 - cos and centres have unit length.
+
+    The centres are float32 or float64. They may be a user's own, so they are only read,
+    and nothing that is derived from them is kept.
+    """
 
     centers: Array
     on_sphere: bool = False
 
     def labels(self, X: Matrix, workers: Workers) -> Array:
         """Return each row's nearest centre."""
-        self._check_width(X)
-        n_rows = X.shape[0]
-        size = max(int(_TILE_VALUES / (8 + X.size / n_rows)), self.centers.size // 8)
-        if n_rows <= size * workers.count:
-            return self._labels(X, workers)
-        parts = workers.map(
-            lambda tile: self._labels(X[tile], Workers()), tiles(n_rows, size)
-        )
-        return np.concatenate(parts)
+        return self._apply(_labels, X, workers)[0]
 
     def nearest(self, X: Matrix, workers: Workers) -> tuple[Array, Array]:
         """Return each row's nearest centre and what it adds to the inertia."""
-        if not self.on_sphere:
-            labels = self.labels(X, workers)
-            return labels, own_distances(X, self.centers, labels, workers)
-        X, is_blank = unit_rows(X, workers)
-        labels, squares = Centroids(self.centers).nearest(X, workers)
-        labels[is_blank] = 0
-        return labels, np.where(is_blank, 1, squares / 2)
+        labels, costs = self._apply(_labels_and_squares, X, workers)
+        return labels, costs
 
     def distances(self, X: Matrix, workers: Workers) -> Array:
         """Return the (n, k) distances."""
-        self._check_width(X)
-        if not self.on_sphere:
-            return all_distances(X, self.centers, workers, root=True)
-        X, is_blank = unit_rows(X, workers)
-        distances = all_distances(X, self.centers, workers)
-        distances /= 2
-        distances[is_blank] = 1
-        return distances
 
-    def _check_width(self, X: Matrix) -> None:
+        def measure(X: Matrix, centers: Array, workers: Workers) -> tuple[Array]:
+            root = not self.on_sphere
+            return (all_distances(X, _in_float64(centers), workers, root=root),)
+
+        return self._apply(measure, X, workers, is_tiled=False)[0]
+
+    def _apply(
+        self, measure: _Measure, X: Matrix, workers: Workers, is_tiled: bool = True
+    ) -> tuple[Array, ...]:
         if X.shape[1] != self.centers.shape[1]:
             raise ValueError(
                 f"X has {X.shape[1]} features, but cluster_centers_ has "
                 f"{self.centers.shape[1]}."
             )
+        X, centers = narrowed(X, self.centers)
+        if self.on_sphere:
+            measure = partial(_on_sphere, measure)
+        n_rows = X.shape[0]
+        size = max(int(_TILE_VALUES / (8 + X.size / n_rows)), centers.size // 8)
+        try:
+            if not is_tiled or n_rows <= size * workers.count:
+                return measure(X, centers, workers)
+            parts = workers.map(
+                lambda tile: measure(X[tile], centers, Workers()), tiles(n_rows, size)
+            )
+        except ValueError:
+            # Checking first would take as long as labelling one row.
+            if np.isfinite(self.centers).all():
+                raise
+            raise ValueError("cluster_centers_ must be finite.") from None
+        return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
-    def _labels(self, X: Matrix, workers: Workers) -> Array:
-        if not self.on_sphere:
-            return nearest_labels(Points(X, workers), self.centers)
-        X, is_blank = unit_rows(X, workers)
-        labels = nearest_labels(Points(X, workers), self.centers)
-        labels[is_blank] = 0
-        return labels
+
+def _on_sphere(
+    measure: _Measure, X: Matrix, centers: Array, workers: Workers
+) -> tuple[Array, ...]:
+    """Measure the rows' directions, and turn squared distances into 1 - cos.
+
+    An all-zero row has no direction. It is at 1 from every centre, so its label is 0.
+    """
+    X, is_blank = unit_rows(X, workers)
+    results = measure(X, centers, workers)
+    for result in results:
+        if result.dtype.kind == "f":
+            result /= 2
+            result[is_blank] = 1
+        else:
+            result[is_blank] = 0
+    return results
+
+
+def _labels(X: Matrix, centers: Array, workers: Workers) -> tuple[Array]:
+    n_rows = X.shape[0]
+    if n_rows <= _FEW_ROWS or (X.size + 8 * n_rows) * len(centers) <= _FEW_PRODUCTS:
+        labels = direct_labels(X, centers)
+        if labels is not None:
+            return (labels,)
+    return (nearest_labels(Points(X, workers), _in_float64(centers)),)
+
+
+def _labels_and_squares(
+    X: Matrix, centers: Array, workers: Workers
+) -> tuple[Array, Array]:
+    (labels,) = _labels(X, centers, workers)
+    return labels, own_distances(X, _in_float64(centers), labels, workers)
+
+
+def _in_float64(centers: Array) -> Array:
+    """Return centres of the one type that the loops are compiled for."""
+    return np.require(centers, np.float64, ["C", "ALIGNED", "WRITEABLE"])

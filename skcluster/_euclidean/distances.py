@@ -4,6 +4,7 @@ import numpy as np
 
 from skcluster._data.origin import origin_of
 from skcluster._data.rows import squared_norms
+from skcluster._data.ties import TIE
 from skcluster._data.validation import check_reach
 from skcluster._runtime.compile import (
     Rows,
@@ -21,6 +22,8 @@ from skcluster._runtime.workers import Workers, tiles
 _TILE_VALUES = 2**17
 #: Results under this share of their terms have lost digits, and are redone exactly.
 _CANCELLED = {np.dtype(np.float32): 1e-2, np.dtype(np.float64): 1e-4}
+#: Sums of squared distances in this range are far from underflow and overflow.
+_SAFE_SQUARES = 1e-200, 1e280
 #: A difference that is this share of its terms keeps 13 digits, more than a tie needs.
 #: A centre's entry is large if its square is more than this share of the squared norm.
 _SOUND_SHARE = 2.0**-8
@@ -84,12 +87,12 @@ def norms_for(X: Matrix, centers: Array) -> Array:
     """Return the `norms` that `distance` needs between rows such as `X` and centres."""
     norms = np.empty((len(centers), 3))
     if not isinstance(X, np.ndarray):
-        write_norms(centers, np.arange(len(centers), dtype=np.int64), norms)
+        write_norms(as_rows(centers), np.arange(len(centers), dtype=np.int64), norms)
     return norms
 
 
 @compiled
-def write_norms(centers: Array, which: Array, norms: Array) -> None:
+def write_norms(centers: Rows, which: Array, norms: Array) -> None:
     """Write the `norms` of the centres in `which`."""
     for c in which:
         whole = small = n_large = 0.0
@@ -114,14 +117,23 @@ def own_distances(X: Matrix, centers: Array, labels: Array, workers: Workers) ->
     return out
 
 
+def direct_labels(X: Matrix, centers: Array) -> Array | None:
+    """Return labels from every distance; None if the squares leave their range."""
+    labels, least = np.empty(X.shape[0], np.int32), np.empty(X.shape[0])
+    total = _to_all(as_rows(X), as_rows(centers), norms_for(X, centers), labels, least)
+    return labels if _SAFE_SQUARES[0] < total < _SAFE_SQUARES[1] else None
+
+
 def all_distances(
     X: Matrix, centers: Array, workers: Workers, *, root: bool = False
 ) -> Array:
     """Return the (n, k) squared distances, or with `root` the distances."""
     is_dense, n_rows = isinstance(X, np.ndarray), X.shape[0]
-    origin = (origin_of(centers) * is_dense).astype(X.dtype)
-    norms, offsets = norms_for(X, centers), centers - origin
-    radii = np.sqrt(squared_norms(offsets))
+    with np.errstate(over="ignore", invalid="ignore"):
+        origin = (origin_of(centers) * is_dense).astype(X.dtype)
+        norms, offsets = norms_for(X, centers), centers - origin
+        radii = np.sqrt(squared_norms(offsets))
+    check_reach(np.maximum(radii.max(), 1))  # the least reach depends on the rows too
     # Products with unit vectors neither overflow nor underflow.
     directions = (offsets.T / np.where(radii, radii, 1)).astype(X.dtype, order="C")
     out = np.empty((n_rows, len(centers)), dtype=X.dtype)
@@ -156,6 +168,25 @@ def _to_own(
 ) -> None:
     for i in range(np.uint64(start), np.uint64(stop)):
         out[i] = distance(rows, i, centers, norms, np.uint64(labels[i]))
+
+
+@compiled
+def _to_all(
+    rows: Rows, centers: Rows, norms: Array, labels: Array, least: Array
+) -> float:
+    """Write `labels` and the `least` squared distances; return the sum of them all."""
+    total = 0.0
+    for i in range(len(least)):
+        least[i] = np.inf
+    # Going down, a centre that ties with the best so far takes its place.
+    for c in range(len(centers) - 1, -1, -1):
+        for i in range(np.uint64(len(labels))):
+            square = distance(rows, i, centers, norms, np.uint64(c))
+            total += square
+            if square <= least[i] * (1 + TIE):
+                labels[i] = c
+                least[i] = square if square < least[i] else least[i]
+    return total
 
 
 @compiled

@@ -6,18 +6,19 @@ They cannot change a label, whatever the threads or the processor (docs/bounds.m
 """
 
 from copy import copy
+from itertools import chain
 from typing import Protocol, Self
 
 import numpy as np
 
-from skcluster._euclidean.bounds import new_batch, write_lower_bounds
+from skcluster._euclidean.bounds import UP, new_batch, write_lower_bounds
 from skcluster._euclidean.distances import distance
 from skcluster._euclidean.hamerly import HamerlyBounds
 from skcluster._euclidean.panels import Panels, RoundedCenters
 from skcluster._euclidean.points import Points
 from skcluster._euclidean.yinyang import YinyangBounds
 from skcluster._runtime.compile import Rows, compiled
-from skcluster._runtime.simd import LANES
+from skcluster._runtime.simd import LANES, at_most, load, lowest_bit
 from skcluster._runtime.types import Array
 
 #: Bounds for groups pay from this many centres that move, or that are fixed.
@@ -141,6 +142,68 @@ def capped_distances(points: Points, centers: Array, caps: Array) -> Array:
         cost=points.n_rows * points.cost(len(centers)) + out.size,
     )
     return out
+
+
+def closer_pairs(
+    points: Points, centers: Array, caps: Array
+) -> tuple[Array, Array, Array]:
+    """Return the centres, rows and squared distances that are under the rows' `caps`.
+
+    The pairs are in the order of their rows, and then of their centres.
+    """
+    panels = RoundedCenters(points, centers).in_order()
+    given = points.rows, points.directions, points.radii, centers, panels, caps
+
+    def search(start: int, stop: int) -> list[tuple[Array, ...]]:
+        parts, room = [], LANES * len(centers) + stop - start
+        while start < stop:
+            found = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
+            start, count = _list_closer(*given, *found, start, stop)
+            parts.append(tuple(column[:count] for column in found))
+        return parts
+
+    cost = points.n_rows * points.cost(len(centers))
+    parts = chain(*points.workers.over_rows(search, points.n_rows, cost))
+    found_centers, found_rows, squares = map(np.concatenate, zip(*parts, strict=True))
+    return found_centers, found_rows, squares
+
+
+@compiled
+def _list_closer(
+    rows: Rows,
+    directions: Rows,
+    radii: Array,
+    centers: Array,
+    panels: Panels,
+    caps: Array,
+    found_centers: Array,
+    found_rows: Array,
+    squares: Array,
+    start: int,
+    stop: int,
+) -> tuple[int, int]:
+    """Write pairs while a batch's would fit; return the next row, and their count."""
+    width, scale = len(panels.members), panels.scale
+    batch, count = new_batch(width), 0
+    while start < stop and count + LANES * len(centers) <= len(squares):
+        size = min(LANES, stop - start)
+        for lane in range(size):
+            batch.rows[lane] = start + lane
+            batch.radii[lane] = radii[start + lane] * scale
+        write_lower_bounds(directions, panels, np.int64(0), batch, size)
+        for lane in range(size):
+            i = batch.rows[lane]
+            for first in range(0, width, LANES):
+                lower = load(batch.lower, lane * width + first)
+                near = at_most(lower, caps[i] * scale * scale * UP)
+                while near and first + lowest_bit(near) < len(centers):
+                    c = found_centers[count] = first + lowest_bit(near)
+                    square = distance(rows, i, centers, panels.norms, np.uint64(c))
+                    found_rows[count], squares[count] = i, square
+                    count += square < caps[i]
+                    near &= near - 1
+        start += size
+    return start, count
 
 
 @compiled

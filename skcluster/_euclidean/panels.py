@@ -92,7 +92,7 @@ class RoundedCenters:
         self.centers, moved = centers, steps.nonzero()[0].astype(np.int64, copy=False)
         self._round(moved)
         if not self._points.is_dense:
-            write_norms(centers, moved, self._norms)
+            write_norms(as_rows(centers), moved, self._norms)
         return moved, steps
 
     def pack(self, slots: Array) -> None:

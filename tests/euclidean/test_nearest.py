@@ -7,7 +7,7 @@ from oracles import squared_distances
 from scipy import sparse
 
 from skcluster import LloydKMeans
-from skcluster._euclidean.nearest import NearestCenters, nearest_labels
+from skcluster._euclidean.nearest import NearestCenters, closer_pairs, nearest_labels
 from skcluster._euclidean.points import Points
 from skcluster._runtime.workers import Workers
 
@@ -123,3 +123,13 @@ def test_sparse_rows_with_a_large_column_get_the_dense_answer(shares, metric):
     assert_allclose(stored.cluster_centers_, dense.cluster_centers_, 1e-12, 1e-15)
     assert_array_equal(dense.predict(sparse.csr_array(X)), dense.labels_)
     assert_allclose(dense.transform(sparse.csr_array(X)), dense.transform(X), 1e-6)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_pairs_under_their_caps(form):
+    rng = np.random.default_rng(0)
+    X, centers = np.split(grid(rng, 1000, 3), [963])
+    caps, squares = rng.choice([0, 9, 50, np.inf], 963), squared_distances(X, centers)
+    found_centers, rows, found = closer_pairs(Points(form(X), Workers()), centers, caps)
+    assert_array_equal([rows, found_centers], np.nonzero(squares < caps[:, None]))
+    assert_array_equal(found, squares[rows, found_centers])
