@@ -115,9 +115,10 @@ class ComputedGram(Gram):
         return self.kernel.block(A, A if rows is columns else self.X[columns])
 
     def extended(self, points: Matrix) -> "ComputedGram":
-        """Return the kernel among these rows and, after them, the prepared `points`."""
+        """Return the kernel among these rows and then `points`, mixtures of them."""
+        points = self.kernel._replace(origin=None).prepare(points)  # shifted already
         longer = copy(self)
-        longer.X = self.kernel._replace(origin=None).prepare(stack([self.X, points]))
+        longer.X = stack([self.X, points])
         longer.diagonal = np.concatenate([self.diagonal, self.kernel.diagonal(points)])
         return longer
 

@@ -6,8 +6,7 @@ import dask.array as da
 import numpy as np
 import pytest
 from cases import SIX_ROWS, assert_consistent, blobs, cloud, may_not_converge
-from joblib import parallel_config
-from joblib.parallel import ThreadingBackend
+from joblib import Parallel, parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import kernel_objective, plain_kernel_lloyd, to_means
 from scipy import sparse
@@ -170,12 +169,9 @@ def test_rbf_is_accurate_in_a_group_that_is_far_from_the_rest(form):
     assert_allclose(model.transform(form(X)) ** 2, expected, rtol=1e-6)
 
 
-def test_a_joblib_context_starts_no_pool_for_a_tile():
-    class Unusable(ThreadingBackend):
-        def configure(self, *args, **kwargs):
-            raise AssertionError("A pool was started.")
-
-    with parallel_config(Unusable(), n_jobs=2):
+def test_a_joblib_context_starts_no_pool_for_a_tile(monkeypatch):
+    monkeypatch.setattr(Parallel, "__call__", lambda *_: pytest.fail("started a pool"))
+    with parallel_config(n_jobs=2):
         assert_consistent(KernelKMeans(3).fit(cloud()), cloud())
 
 

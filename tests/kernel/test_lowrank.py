@@ -7,7 +7,9 @@ import pytest
 from cases import assert_consistent, blobs, cloud
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import kernel_objective, to_means
+from scipy import sparse
 from sklearn.datasets import make_blobs, make_circles
+from sklearn.gaussian_process.kernels import Matern
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 
@@ -64,6 +66,22 @@ def test_default_landmarks_come_within_two_percent(kernel, n_features, spread):
     assert model.inertia_ == pytest.approx(kernel_objective(K, labels), rel=0.02)
     assert np.quantile(abs(model.transform(X) / exact - 1), 0.999) < 0.02
     assert_allclose(exact[model.representative_indices_, range(6)], exact.min(0), 0.02)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    "kernel", ["chi2", "additive_chi2", "cosine", Matern(9.0)], ids=str
+)
+def test_the_other_kernels_come_as_near(kernel, form):
+    X = abs(blobs(400, 12, spread=2)[0])
+    model = KernelKMeans(3, kernel=kernel, algorithm="lowrank", random_state=0).fit(
+        form(X)
+    )
+    params = {} if model.gamma_ is None else {"gamma": model.gamma_}
+    exact = kernel_objective(
+        pairwise_kernels(X, metric=kernel, **params), model.labels_
+    )
+    assert 1 - 1e-9 < model.inertia_ / exact < 1.02
 
 
 @pytest.mark.parametrize("seed", range(5))

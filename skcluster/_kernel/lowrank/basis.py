@@ -57,7 +57,6 @@ def choose_basis(
     """Return axes along which `n_clusters` clusters of the weighted `pool` lie."""
     counts = _counts(n_clusters, n_landmarks)
     n_rows = len(weights)
-    require_memory(16 * min(counts[-1], n_rows) * n_rows, "Lower n_landmarks.")
     cells = _cells(pool, weights, min(_CELLS_PER_CLUSTER * n_clusters, n_rows), rng)
     probe = Probe(pool, weights, cells, n_clusters, rng)
     # A function of two rows may have no meaning between them, as for codes.
@@ -71,6 +70,7 @@ def choose_basis(
     if n_means:
         landmarks.add(n_rows + np.arange(n_means))
     for count in progress(counts, "landmarks", pool.workers.verbose):
+        require_memory(16 * min(count, n_rows) * n_rows, "Lower n_landmarks.")
         landmarks.grow(min(count, len(weights)))
         missed, is_enough = probe.judge(landmarks)
         if is_enough:
