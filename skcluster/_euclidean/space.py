@@ -3,6 +3,7 @@
 import numpy as np
 
 from skcluster._euclidean.distances import own_distances
+from skcluster._euclidean.draft import EuclideanDraft
 from skcluster._euclidean.means import (
     SIZE,
     Totals,
@@ -11,6 +12,7 @@ from skcluster._euclidean.means import (
     unexplained,
     variance,
 )
+from skcluster._euclidean.moves import Objective
 from skcluster._euclidean.nearest import (
     NearestCenters,
     capped_distances,
@@ -88,6 +90,10 @@ class EuclideanSpace(VectorSpace):
         return EuclideanSpace(
             X, self.weights, self.workers, on_sphere=self.on_sphere, is_derived=True
         )
+
+    def draft(self, labels: Array, rng: np.random.Generator) -> EuclideanDraft:
+        objective = Objective(self.on_sphere, float(self.resolution))
+        return EuclideanDraft(self.points, self.weights, objective, labels, rng)
 
 
 class SummedPartition(Partition):

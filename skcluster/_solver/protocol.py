@@ -75,6 +75,10 @@ class VectorSpace(RowSpace):
     def projection(self, n_axes: int, rng: np.random.Generator) -> "VectorSpace":
         """Return the same rows on their leading principal axes."""
 
+    @abstractmethod
+    def draft(self, labels: Array, rng: np.random.Generator) -> "Draft":
+        """Return the clusters of `labels`, without the empty ones, ready for edits."""
+
 
 class GramSpace(RowSpace):
     """Rows known by their kernel values alone."""
@@ -90,3 +94,50 @@ class GramSpace(RowSpace):
     @abstractmethod
     def distances_among(self, rows: Array) -> Array:
         """Return the squared distances between all pairs of `rows`."""
+
+
+class Draft(ABC):
+    """Clusters that are edited locally, at a cost that does not grow with their number.
+
+    Each row knows only a few rival clusters, so it need not be with its nearest centre.
+    No cluster is ever empty.
+    """
+
+    labels: Array
+
+    @property
+    @abstractmethod
+    def n_clusters(self) -> int:
+        """How many clusters there are now."""
+
+    @abstractmethod
+    def inertia(self) -> float:
+        """Return the weighted sum of squared distances from rows to their means."""
+
+    @abstractmethod
+    def look_around(self) -> None:
+        """Tell each row of its nearest other centre. This alone costs rows times k."""
+
+    @abstractmethod
+    def move_rows(self) -> float:
+        """Make a round of single moves to rivals; return the share of inertia saved."""
+
+    @abstractmethod
+    def split_gains(self) -> Array:
+        """Try a split of each cluster, and return how much inertia each would save."""
+
+    @abstractmethod
+    def split(self, clusters: Array) -> None:
+        """Make the splits of `clusters` that `split_gains` has just found to gain."""
+
+    @abstractmethod
+    def losses(self) -> Array:
+        """Return about how much the inertia would rise without each cluster."""
+
+    @abstractmethod
+    def heirs(self) -> Array:
+        """Return for each cluster one that would take its rows; itself if unknown."""
+
+    @abstractmethod
+    def drop(self, clusters: Array) -> None:
+        """Give the rows of `clusters` to rivals. The `heirs` of these must stay."""

@@ -1,12 +1,25 @@
-"""Starts drawn from the rows. Seeders return row indices, so all spaces share them."""
+"""Starts that all spaces share: rows drawn as centres, or clusters split top-down."""
+
+from math import ceil
 
 import numpy as np
 
 from skcluster._data.sampling import draw
-from skcluster._data.ties import coarse
+from skcluster._data.ties import coarse, descending
 from skcluster._runtime.progress import progress
 from skcluster._runtime.types import Array
-from skcluster._solver.protocol import Centers, RowSpace
+from skcluster._solver.lloyd import settle
+from skcluster._solver.protocol import Centers, Draft, GramSpace, RowSpace, VectorSpace
+
+#: A top-down start begins with this many clusters, after this many iterations. The loop
+#: makes them sooner than splits do, but spends centres where the rows are dense.
+_TOP_CLUSTERS, _TOP_ITERATIONS = 64, 3
+#: It leaves at least this factor of growth to the splits, to make up for that.
+_LEAST_GROWTH = 4
+#: The share of the clusters that one round splits: fewer choose better, more sooner.
+_SPLIT_SHARE = 0.5
+#: The landmarks that stand in for a kernel while it is split: accuracy against time.
+_LANDMARKS = 256
 
 
 def random_rows(space: RowSpace, n_clusters: int, rng: np.random.Generator) -> Array:
@@ -46,13 +59,40 @@ def best_addition(
     return trials[best], distances[best]
 
 
-SEEDERS = {"random": random_rows, "k-means++": kmeans_plusplus}
+def top_down(space: VectorSpace, n_clusters: int, rng: np.random.Generator) -> Draft:
+    """Return `n_clusters` clusters, split from a few; fewer if no more rows differ."""
+    n_top = max(min(_TOP_CLUSTERS, n_clusters // _LEAST_GROWTH), 1)
+    top = space.partition(space.centers_at(random_rows(space, n_top, rng)))
+    draft = space.draft(settle(top, max_iter=_TOP_ITERATIONS).labels, rng)
+    grow(draft, n_clusters)
+    return draft
+
+
+def grow(draft: Draft, n_clusters: int) -> None:
+    """Split the clusters that gain most by it, until there are `n_clusters`."""
+    while (missing := n_clusters - draft.n_clusters) > 0:
+        gains = draft.split_gains()
+        if not gains.any():
+            break
+        count = min(missing, ceil(_SPLIT_SHARE * len(gains)), np.count_nonzero(gains))
+        draft.split(descending(gains)[:count])
+
+
+_ROW_SEEDERS = {"random": random_rows, "k-means++": kmeans_plusplus}
+#: The names that `init` takes.
+SEEDERS = (*_ROW_SEEDERS, "top-down")
 
 
 def seed(
-    space: RowSpace, n_clusters: int, init: str | Centers, rng: np.random.Generator
+    space: VectorSpace | GramSpace,
+    n_clusters: int,
+    init: str | Centers,
+    rng: np.random.Generator,
 ) -> Centers:
     """Return the start that `init` names, or `init` itself if it is one."""
-    if isinstance(init, str):
-        return space.centers_at(SEEDERS[init](space, n_clusters, rng))
-    return init
+    if not isinstance(init, str):
+        return init
+    if init in _ROW_SEEDERS:
+        return space.centers_at(_ROW_SEEDERS[init](space, n_clusters, rng))
+    sketch = space.embedding(_LANDMARKS, rng) if isinstance(space, GramSpace) else space
+    return space.centers_of(top_down(sketch, n_clusters, rng).labels, n_clusters)

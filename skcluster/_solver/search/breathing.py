@@ -5,7 +5,8 @@ is needed. A breath does: it runs the loop with a few centres too many, removes 
 that are missed least, and runs it again.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import cycle
 
 import numpy as np
@@ -51,15 +52,34 @@ def breathe(
         if n_failed >= len(depths) or k == 1 or not errors.any():
             break
         added = add(space, current, errors, min(depths[n_failed], k), rng)
-        grown = space.partition(np.concatenate([current.centers, added]))
-        kept = _without_idlest(space, settle(grown, max_iter=_ITERATIONS_IN), k)
-        current = settle(space.partition(kept))
+        deep = space.partition(np.concatenate([current.centers, added]))
+        current = settle(shrunk(space, settle(deep, max_iter=_ITERATIONS_IN), k))
         inertia, record = coarse([current.inertia(), best.inertia()])
         # Coming back to the very same optimum is a stronger sign than doing worse.
         n_failed += (inertia > record * (1 - _GAIN)) * (1 + (inertia == record))
         if inertia < record:
             best = current
     return best
+
+
+def grown(
+    space: VectorSpace,
+    partition: RowPartition,
+    n_clusters: int,
+    rng: np.random.Generator,
+) -> RowPartition:
+    """Return a partition with `n_clusters` centres: those given, then new ones."""
+    for add in cycle([_splits, _strays]):
+        centers, errors = partition.centers, served_errors(space, partition)
+        missing = n_clusters - len(centers)
+        if missing <= 0:
+            break
+        if errors.any():
+            added = add(space, partition, errors, missing, rng)
+        else:
+            added = space.centers_at(np.zeros(missing, int))
+        partition = space.partition(np.concatenate([centers, added]))
+    return partition
 
 
 def served_errors(space: VectorSpace, partition: RowPartition) -> Array:
@@ -106,21 +126,35 @@ def _strays(
     return space.centers_at(np.unique(rows))
 
 
-def _without_idlest(
+def shrunk(
     space: VectorSpace, partition: RowPartition, n_clusters: int
-) -> Array:
-    """Return the `n_clusters` centres that would be missed most."""
-    centers = partition.centers
-    dropped: list[int] = []
-    spared: set[int] = set()
-    for cluster in descending(-losses(space, partition)).tolist():
-        if cluster in spared:
-            continue
-        dropped.append(cluster)
-        if len(centers) - len(dropped) == n_clusters:
+) -> RowPartition:
+    """Return a partition at the `n_clusters` centres that would be missed most."""
+    while (excess := len(partition.centers) - n_clusters) > 0:
+        heir_of = partial(_nearest_other, partition.centers)
+        dropped = idlest(losses(space, partition), heir_of, excess)
+        partition = space.partition(np.delete(partition.centers, dropped, axis=0))
+    return partition
+
+
+def _nearest_other(centers: Array, cluster: int) -> int:
+    gaps = cdist(centers[cluster, None], centers, "sqeuclidean")[0]
+    gaps[cluster] = np.inf
+    return int(coarse(gaps).argmin())
+
+
+def idlest(losses: Array, heir_of: Callable[[int], int], count: int) -> Array:
+    """Return at most `count` clusters with low `losses`, whose heirs all stay.
+
+    A cluster is idle only while the neighbour that would take its rows is there.
+    """
+    dropped: set[int] = set()
+    heirs: set[int] = set()
+    for cluster in descending(-losses).tolist():
+        if len(dropped) == count:
             break
-        # A centre is idle only while the neighbour that would take its rows stays.
-        gaps = cdist(centers[cluster, None], centers, "sqeuclidean")[0]
-        gaps[cluster] = np.inf
-        spared.add(int(coarse(gaps).argmin()))
-    return np.delete(centers, dropped, axis=0)
+        if cluster in heirs or (heir := heir_of(cluster)) in dropped or heir == cluster:
+            continue
+        dropped.add(cluster)
+        heirs.add(heir)
+    return np.array(sorted(dropped), dtype=np.intp)

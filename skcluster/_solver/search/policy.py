@@ -10,14 +10,35 @@ from collections.abc import Callable
 
 import numpy as np
 
+from skcluster._runtime.progress import progress
 from skcluster._solver.lloyd import rank, settle
 from skcluster._solver.partition import Partition, RowPartition
-from skcluster._solver.protocol import Centers, GramSpace, RowSpace, Space, VectorSpace
-from skcluster._solver.search.breathing import breathe
+from skcluster._solver.protocol import (
+    Centers,
+    Draft,
+    GramSpace,
+    RowSpace,
+    Space,
+    VectorSpace,
+)
+from skcluster._solver.search.breathing import breathe, grown, shrunk
 from skcluster._solver.search.hartigan import hartigan
+from skcluster._solver.search.local import breathe_locally, descend, shrink
 from skcluster._solver.search.swaps import swap
-from skcluster._solver.seeding import seed
+from skcluster._solver.seeding import grow, seed, top_down
 
+#: From this many clusters the search is local. Below, it runs the loop for each try,
+#: which finds a little more, in a time that grows with the square of k.
+_MANY = 128
+#: A local search looks at all centres this often at most, with these breaths between.
+_MAX_LOOKS, _BREATHS_PER_LOOK = 6, 2
+#: Its first breaths count a loss at this share, and so try more than is sure to gain.
+_HOPEFUL = 0.5
+#: Its rounds of single moves before those breaths, and the most after any later look.
+_FIRST_ROUNDS, _MAX_ROUNDS = 2, 8
+#: A change of k overshoots by this many centres, and its runs of the loop stop at this
+#: gain: better answers against time.
+_OVERSHOOT, _ROUGHLY = 2, 1e-3
 #: A sketch is worth making if it is this many times smaller.
 _WORTH_A_SKETCH = 2
 #: The rows of a sample: a base, and more for each cluster. More find a better start.
@@ -75,6 +96,24 @@ def search(
     return partition
 
 
+def resize(
+    space: VectorSpace,
+    partition: RowPartition,
+    n_clusters: int,
+    rng: np.random.Generator,
+) -> RowPartition:
+    """Return a settled partition with `n_clusters` centres, by a short search.
+
+    It starts from `partition`, which may have any number and is left as it is.
+    """
+    if n_clusters >= _MANY:
+        draft = space.draft(partition.labels, rng)
+        return settle(_Search(n_clusters, rng).from_draft(space, draft))
+    most = max(n_clusters, len(partition.centers)) + _OVERSHOOT
+    deep = settle(grown(space, partition, most, rng), _ROUGHLY)
+    return settle(shrunk(space, deep, n_clusters))
+
+
 class _Search:
     """The layers of one search, from the outermost in."""
 
@@ -104,6 +143,8 @@ class _Search:
     ) -> RowPartition:
         n_axes, width = _AXES_BASE + self.k, space.n_features
         is_small = len(space.weights) * width <= _FEW_VALUES
+        if self.k >= _MANY:
+            return self.locally(space, init, tol)
         if is_small or width <= _WORTH_A_SKETCH * n_axes:
             return self.in_full(space, init, tol)
         sketch = space.projection(n_axes, self.rng)
@@ -123,6 +164,31 @@ class _Search:
         partition = swap(space, partition, self.n_swaps, self.rng)
         _settle(space, partition, tol)
         return partition
+
+    def locally(
+        self, space: VectorSpace, init: str | Centers, tol: float
+    ) -> RowPartition:
+        if isinstance(init, str):
+            draft = top_down(space, self.k, self.rng)
+        else:
+            draft = space.draft(space.partition(init).labels, self.rng)
+        partition = self.from_draft(space, draft)
+        _settle(space, partition, tol)
+        return partition
+
+    def from_draft(self, space: VectorSpace, draft: Draft) -> RowPartition:
+        grow(draft, self.k)
+        shrink(draft, self.k)
+        looks = range(_MAX_LOOKS)
+        for look in progress(looks, "search", space.workers.verbose, draft.inertia):
+            draft.look_around()
+            descend(draft, _MAX_ROUNDS if look else _FIRST_ROUNDS)
+            n_breaths, loss_share = 0, 1.0 if look else _HOPEFUL
+            while n_breaths < _BREATHS_PER_LOOK and breathe_locally(draft, loss_share):
+                n_breaths += 1
+            if look and not n_breaths:
+                break
+        return space.partition(space.centers_of(draft.labels, self.k))
 
     def _through(
         self,
