@@ -8,7 +8,8 @@ import numpy as np
 
 from skcluster._data.columns import narrowed
 from skcluster._data.sphere import unit_rows
-from skcluster._euclidean.distances import all_distances, direct_labels, own_distances
+from skcluster._data.ties import TIE
+from skcluster._euclidean.distances import all_distances, direct_squares, own_distances
 from skcluster._euclidean.nearest import nearest_labels
 from skcluster._euclidean.points import Points
 from skcluster._runtime.types import Array, Matrix
@@ -18,7 +19,11 @@ from skcluster._runtime.workers import Workers, tiles
 _TILE_VALUES = 2**19
 #: Up to this many rows, or this many products, rounding the centres costs more than
 #: measuring every distance.
-_FEW_ROWS, _FEW_PRODUCTS = 16, 2**18
+_FEW_ROWS, _FEW_PRODUCTS = 12, 2**18
+#: Up to this many rows, a rounded copy of very many centres costs more than its use.
+_BATCH_ROWS = 512
+#: Where the largest squared distance lies in this range, none has left float64's.
+_SAFE_SQUARES = 1e-200, 1e280
 
 #: Takes rows, centres and workers, and returns arrays with an entry for each row.
 _Measure: TypeAlias = Callable[[Matrix, Array, Workers], tuple[Array, ...]]
@@ -66,7 +71,8 @@ class Centroids(NamedTuple):
         n_rows = X.shape[0]
         size = max(int(_TILE_VALUES / (8 + X.size / n_rows)), centers.size // 8)
         try:
-            if not is_tiled or n_rows <= size * workers.count:
+            # Few rows do not even ask for the number of threads, which takes longer.
+            if not is_tiled or n_rows <= size or n_rows <= size * workers.count:
                 return measure(X, centers, workers)
             parts = workers.map(
                 lambda tile: measure(X[tile], centers, Workers()), tiles(n_rows, size)
@@ -100,10 +106,38 @@ def _on_sphere(
 def _labels(X: Matrix, centers: Array, workers: Workers) -> tuple[Array]:
     n_rows = X.shape[0]
     if n_rows <= _FEW_ROWS or (X.size + 8 * n_rows) * len(centers) <= _FEW_PRODUCTS:
-        labels = direct_labels(X, centers)
-        if labels is not None:
-            return (labels,)
-    return (nearest_labels(Points(X, workers), _in_float64(centers)),)
+        squares = direct_squares(X, centers)
+        # Otherwise the rounded centres cope with the scale, or say what is wrong.
+        if _SAFE_SQUARES[0] < squares.max() < _SAFE_SQUARES[1]:
+            return (_ties(squares, TIE).argmax(axis=1).astype(np.int32),)
+    points = Points(X, workers)
+    if points.is_dense and n_rows <= _BATCH_ROWS and centers.size > 4 * _TILE_VALUES:
+        return (_labels_by_parts(points, centers, workers),)
+    return (nearest_labels(points, _in_float64(centers)),)
+
+
+def _labels_by_parts(points: Points, centers: Array, workers: Workers) -> Array:
+    """Round and search a part of the centres at a time, while it is in the cache."""
+
+    def search(part: slice) -> tuple[Array, Array]:
+        some = _in_float64(centers[part])
+        labels = nearest_labels(points, some)
+        return labels + part.start, own_distances(points.X, some, labels, workers)
+
+    parts = tiles(len(centers), 1 + _TILE_VALUES // 4 // points.n_features)
+    winners, squares = map(
+        np.column_stack, zip(*workers.map(search, parts), strict=True)
+    )
+    labels = winners[np.arange(points.n_rows), squares.argmin(axis=1)]
+    # Ties are judged against the least distance of all, which no part knows.
+    for i in np.flatnonzero(_ties(squares, 3 * TIE).sum(axis=1) > 1):
+        labels[i] = _ties(direct_squares(points.X[i : i + 1], centers), TIE).argmax()
+    return labels
+
+
+def _ties(squares: Array, share: float) -> Array:
+    """Tell which `squares` are within this share of the least in their row."""
+    return squares <= squares.min(axis=1, keepdims=True) * (1 + share)
 
 
 def _labels_and_squares(

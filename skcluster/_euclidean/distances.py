@@ -4,7 +4,6 @@ import numpy as np
 
 from skcluster._data.origin import origin_of
 from skcluster._data.rows import squared_norms
-from skcluster._data.ties import TIE
 from skcluster._data.validation import check_reach
 from skcluster._runtime.compile import (
     Rows,
@@ -22,8 +21,6 @@ from skcluster._runtime.workers import Workers, tiles
 _TILE_VALUES = 2**17
 #: Results under this share of their terms have lost digits, and are redone exactly.
 _CANCELLED = {np.dtype(np.float32): 1e-2, np.dtype(np.float64): 1e-4}
-#: Sums of squared distances in this range are far from underflow and overflow.
-_SAFE_SQUARES = 1e-200, 1e280
 #: A difference that is this share of its terms keeps 13 digits, more than a tie needs.
 #: A centre's entry is large if its square is more than this share of the squared norm.
 _SOUND_SHARE = 2.0**-8
@@ -117,11 +114,11 @@ def own_distances(X: Matrix, centers: Array, labels: Array, workers: Workers) ->
     return out
 
 
-def direct_labels(X: Matrix, centers: Array) -> Array | None:
-    """Return labels from every distance; None if the squares leave their range."""
-    labels, least = np.empty(X.shape[0], np.int32), np.empty(X.shape[0])
-    total = _to_all(as_rows(X), as_rows(centers), norms_for(X, centers), labels, least)
-    return labels if _SAFE_SQUARES[0] < total < _SAFE_SQUARES[1] else None
+def direct_squares(X: Matrix, centers: Array) -> Array:
+    """Return the (n, k) values of `distance`. For a few rows, no way is quicker."""
+    out = np.empty((X.shape[0], len(centers)))
+    _to_all(as_rows(X), as_rows(centers), norms_for(X, centers), out)
+    return out
 
 
 def all_distances(
@@ -171,22 +168,11 @@ def _to_own(
 
 
 @compiled
-def _to_all(
-    rows: Rows, centers: Rows, norms: Array, labels: Array, least: Array
-) -> float:
-    """Write `labels` and the `least` squared distances; return the sum of them all."""
-    total = 0.0
-    for i in range(len(least)):
-        least[i] = np.inf
-    # Going down, a centre that ties with the best so far takes its place.
-    for c in range(len(centers) - 1, -1, -1):
-        for i in range(np.uint64(len(labels))):
-            square = distance(rows, i, centers, norms, np.uint64(c))
-            total += square
-            if square <= least[i] * (1 + TIE):
-                labels[i] = c
-                least[i] = square if square < least[i] else least[i]
-    return total
+def _to_all(rows: Rows, centers: Rows, norms: Array, out: Array) -> None:
+    """Write `out`, reading each centre once."""
+    for c in range(np.uint64(len(centers))):
+        for i in range(np.uint64(len(out))):
+            out[i, c] = distance(rows, i, centers, norms, c)
 
 
 @compiled

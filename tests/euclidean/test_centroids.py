@@ -57,3 +57,13 @@ def test_hashed_rows_cost_by_the_columns_that_they_use():
     assert len(used.columns) <= 91
     assert_array_equal(used.widen(used.narrow(centers)), centers)
     assert_allclose(used.narrow(X) @ used.narrow(centers).T, X @ centers.T)
+
+
+def test_a_batch_among_very_many_centres():
+    rng = np.random.default_rng(0)
+    centers = rng.integers(2, size=(9000, 256)).astype(np.float32)
+    centers[8000:8020] = centers[5:25]
+    X = np.vstack([centers[7990:8030], rng.integers(2, size=(20, 256))])
+    with Workers(2) as workers:
+        labels = Centroids(centers).labels(X, workers)
+    assert_array_equal(labels, squared_distances(X, centers).argmin(axis=1))
