@@ -8,6 +8,7 @@ so every choice between values treats nearly equal ones as equal and takes the f
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcluster._runtime.compile import inner
 from skcluster._runtime.types import Array
 
 #: Squared distances that differ by less than this fraction are tied.
@@ -21,6 +22,13 @@ def coarse(values: ArrayLike) -> Array:
     bits = np.asarray(values, dtype=np.float64).view(np.int64)
     bits = (bits + (1 << (_NOISY_BITS - 1))) & -(1 << _NOISY_BITS)
     return bits.view(np.float64)
+
+
+@inner
+def coarse_number(value: float) -> float:
+    """Do as `coarse` to one number, in compiled code."""
+    bits = np.float64(value).view(np.int64) + (1 << (_NOISY_BITS - 1))
+    return np.int64(bits & -(1 << _NOISY_BITS)).view(np.float64)
 
 
 def descending(values: ArrayLike) -> Array:

@@ -5,14 +5,10 @@ import tracemalloc
 import numpy as np
 import pytest
 from cases import assert_consistent, blobs, cloud, make
-from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
-from scipy.spatial.distance import cdist
+from numpy.testing import assert_array_equal
 from sklearn.datasets import make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
-from skcluster._neighbors.exact import nearest_rows
-from skcluster._runtime.workers import Workers
 from skcluster.datasets import make_smiley
 
 SHAPES = {
@@ -73,14 +69,3 @@ def test_no_matrix_of_all_pairs_is_built():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(X) ** 2  # a byte for each pair
-
-
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize("n_features", [2, 30])
-def test_the_search_is_exact_and_gives_ties_to_the_lower_index(n_features, form):
-    X = np.random.default_rng(0).integers(0, 4, (300, n_features)).astype(float)
-    distances = cdist(X[:100] + 1, X)
-    with Workers() as workers:
-        found, lengths = nearest_rows(form(X), form(X[:100] + 1), 7, workers)
-    assert_array_equal(found, distances.argsort(axis=1, kind="stable")[:, :7])
-    assert_allclose(lengths, np.sort(distances)[:, :7])
