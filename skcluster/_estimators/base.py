@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Bunch, Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from skcluster._bordered import bordered
 from skcluster._data.blocks import Blocks, apply_lazily, check_lazy_rows, is_dask
 from skcluster._data.validation import (
     check_parameter,
@@ -30,7 +31,9 @@ from skcluster._runtime.workers import Workers
 from skcluster._scoring import score_model
 from skcluster._solver.geometry import Method, Model, Outcome, Source
 from skcluster._solver.lloyd import Ending, Run, StopRule
+from skcluster._solver.partition import Borders
 from skcluster._solver.restarts import Plan
+from skcluster._solver.rules.request import Rules
 from skcluster._solver.search.policy import sample_size
 from skcluster._solver.seeding import SEEDERS
 from skcluster._sources.dask import OnDask
@@ -41,6 +44,9 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
     """Base of `LloydKMeans` and `KernelKMeans`."""
 
     n_clusters: int
+    min_cluster_size: float | None
+    max_cluster_size: float | None
+    trim: float
     init: Any
     n_init: int | str
     refine: bool | str
@@ -91,7 +97,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         with Workers(self._n_threads(is_fitted=False), self.verbose) as workers:
             source = open_source(method, plan, workers)
             result = fit_source(source, method, plan, workers, step)
-        self._warn_of(result.run)
+        self._warn_of(result.run, len(source.rows.weights))
         draft._adopt(result, X.dtype)
         self.__dict__ = draft.__dict__
         return self
@@ -132,6 +138,9 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
 
     def predict(self, X: Data) -> Array:
         """Return the nearest centre of each row; ties go to the lower index.
+
+        Size limits add `cluster_offsets_` to the squared distances. With `trim`, a row
+        beyond `trim_distance_` gets -1.
 
         Parameters
         ----------
@@ -195,7 +204,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
             else:
                 X = check_rows(X, self)
                 weights = check_weights(sample_weight, X.shape[0])
-            predict = partial(self._fitted_model().labels, workers=workers)
+            predict = partial(self._predictor().labels, workers=workers)
             return score_model(self._summary, X, weights, predict, workers)
 
     def __sklearn_tags__(self) -> Tags:
@@ -218,6 +227,32 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
     def _fitted_model(self) -> Model:
         """Return the centres, ready for new rows."""
 
+    def _predictor(self) -> Model:
+        """Return the centres, with the borders that size limits or trimming gave."""
+        offsets = getattr(self, "cluster_offsets_", None)
+        distance = getattr(self, "trim_distance_", None)
+        if offsets is None and distance is None:
+            return self._fitted_model()
+        if offsets is not None:
+            offsets = np.asarray(offsets, np.float64)
+            if offsets.shape != (self._n_features_out,):
+                raise ValueError(
+                    f"cluster_offsets_ has shape {offsets.shape}, and there are "
+                    f"{self._n_features_out} clusters: assign one offset for each."
+                )
+        cutoff = None if distance is None else distance**self._distance_power
+        borders = Borders(offsets, cutoff, self._model.get("reference"))
+        return bordered(self._fitted_model(), borders)
+
+    @property
+    def _distance_power(self) -> int:
+        """The power of `transform`'s distance that a row adds to the inertia."""
+        return 2
+
+    @property
+    def _rules(self) -> Rules:
+        return Rules(self.min_cluster_size, self.max_cluster_size, self.trim)
+
     def _n_threads(self, *, is_fitted: bool = True) -> int | None:
         return self.n_jobs
 
@@ -231,7 +266,14 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
 
     def _adopt(self, result: Result, dtype: np.dtype) -> None:
         """Set the fitted attributes."""
-        _, self.labels_, self.inertia_, self.representative_indices_ = result.outcome
+        self.labels_, self.inertia_, self.representative_indices_ = result.outcome[1:4]
+        offsets, cutoff, reference = result.outcome.borders or Borders()
+        if offsets is not None:
+            self.cluster_offsets_ = offsets
+        if cutoff is not None:
+            self.trim_distance_ = float(max(cutoff, 0) ** (1 / self._distance_power))
+        if reference is not None:
+            self._model["reference"] = reference
         self.n_iter_, self._summary = result.run.n_iter, result.summary
         if self.keep_history:
             self.history_ = result.run.history
@@ -241,7 +283,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
 
     def _apply(self, method: Literal["labels", "distances"], X: Data) -> Any:
         check_is_fitted(self)
-        function = getattr(self._fitted_model(), method)
+        function = getattr(self._predictor(), method)
         if is_dask(X):
             n_columns = self._n_features_out if method == "distances" else None
             return apply_lazily(function, check_lazy_rows(X, self), n_columns)
@@ -251,6 +293,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
 
     def _check_parameters(self) -> None:
         check_parameter("n_clusters", self.n_clusters, kind=Integral, least=1)
+        self._rules.check()
         check_parameter("n_init", self.n_init, "auto", kind=Integral, least=1)
         check_parameter("refine", self.refine, "auto", False, True)
         check_parameter("max_iter", self.max_iter, kind=Integral, least=1)
@@ -278,6 +321,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
             refine,
             seeds.tolist(),
             StopRule(int(self.max_iter), self._tolerance(X.shape[1])),
+            self._rules if self._rules.has_limits or self.trim else None,
         )
 
     def _given_start(self, X: Matrix | Blocks) -> Array:
@@ -287,7 +331,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         """Return `tol` as a share of the total variance."""
         return self.tol
 
-    def _warn_of(self, run: Run) -> None:
+    def _warn_of(self, run: Run, n_distinct: int) -> None:
         n_filled = np.count_nonzero(run.partition.sizes())
         if run.ending is Ending.MAX_ITER:
             message = (
@@ -302,7 +346,12 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         elif n_filled < self.n_clusters:
             message = (
                 f"Only {n_filled} of n_clusters={self.n_clusters} clusters have rows: "
-                "there are too few distinct rows, as the metric or kernel sees them."
+            )
+            message += (
+                "there are too few distinct rows."
+                if n_distinct < self.n_clusters
+                else "X has enough distinct rows, but the metric or kernel cannot tell "
+                "them apart. With a kernel, raise gamma."
             )
         else:
             return

@@ -29,7 +29,12 @@ def fit_source(
     step: Callable[[Outcome], Any] | None,
 ) -> Result:
     """Cluster the rows of `source`. `step` makes an entry of the history, if any."""
+    if plan.rules and source.copies:
+        plan.rules.check_feasible(source.copies.weights, plan.n_clusters)
+        plan = plan._replace(rules=plan.rules._replace(copies=source.copies))
     geometry = method.prepare(source, plan, workers)
+    if plan.rules:
+        geometry.measure_residuals(source.rows.X)
     space = source.space(geometry)
 
     def record(partition: Partition) -> Any:

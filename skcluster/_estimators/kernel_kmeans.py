@@ -64,6 +64,14 @@ class KernelKMeans(BaseKMeans):
         The most landmarks for ``"lowrank"``; clipped to the rows. ``"auto"`` adds them
         until what they miss would raise the objective by about 0.03%, up to 1,024 or
         4 k.
+    min_cluster_size, max_cluster_size : int or float, default=None
+        Limits on each cluster's size: a number of rows, or in (0, 1] a share of the
+        rows that are not trimmed. Each assignment is the cheapest that meets them.
+        Weights count as repeats, but a row is not split, so a weighted size may miss
+        its limit by less than the heaviest row. Dask input cannot have limits.
+    trim : float, default=0.0
+        The share of the weight, in [0, 0.5), that is left out for being farthest from
+        its centres. Those rows have label -1, move no centre, and add no inertia.
     init : {"k-means++", "random"} or array-like, default="k-means++"
         The start: greedy k-means++, k different rows at random, points of shape
         (n_clusters, n_features), or labels of shape (n_samples,).
@@ -91,8 +99,9 @@ class KernelKMeans(BaseKMeans):
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
-        The cluster of each training row; the same as ``predict(X)``. After a fit on
-        Dask it is lazy, and a pickle leaves it out.
+        The cluster of each training row; the same as ``predict(X)``, but for rows that
+        tie on a border under size limits. After a fit on Dask it is lazy, and a pickle
+        leaves it out.
     inertia_ : float
         The weighted sum of squared feature-space distances from the rows to their
         centres. For ``"lowrank"`` it includes what the landmarks miss.
@@ -106,6 +115,11 @@ class KernelKMeans(BaseKMeans):
         The algorithm that ran.
     history_ : list of Bunch
         With `keep_history`, each iteration's `labels` and their `inertia`.
+    cluster_offsets_ : ndarray of shape (n_clusters,)
+        With size limits, what `predict` adds to the squared distance to each centre.
+    trim_distance_ : float
+        With `trim`, the distance beyond which `predict` gives -1. With size limits as
+        well, it applies once the offsets are added.
     n_features_in_ : int
         The number of features seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -138,6 +152,9 @@ class KernelKMeans(BaseKMeans):
         n_neighbors: int = 10,
         algorithm: str = "auto",
         n_landmarks: int | str = "auto",
+        min_cluster_size: float | None = None,
+        max_cluster_size: float | None = None,
+        trim: float = 0.0,
         init: Any = "k-means++",
         n_init: int | str = 1,
         refine: bool | str = "auto",
@@ -157,6 +174,9 @@ class KernelKMeans(BaseKMeans):
         self.n_neighbors = n_neighbors
         self.algorithm = algorithm
         self.n_landmarks = n_landmarks
+        self.min_cluster_size = min_cluster_size
+        self.max_cluster_size = max_cluster_size
+        self.trim = trim
         self.init = init
         self.n_init = n_init
         self.refine = refine
@@ -201,9 +221,9 @@ class KernelKMeans(BaseKMeans):
         return super()._given_start(X)
 
     def _adopt(self, result: Result, dtype: np.dtype) -> None:
-        super()._adopt(result, dtype)
         self.gamma_, self.algorithm_ = result.geometry.gamma, result.geometry.algorithm
         self._model = pack(result.outcome.model)
+        super()._adopt(result, dtype)
 
     def _fitted_model(self) -> Expansion | GraphModel:
         return unpack(self._model)

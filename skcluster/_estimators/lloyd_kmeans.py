@@ -30,6 +30,14 @@ class LloydKMeans(BaseKMeans):
         ``"cosine"`` gives spherical k-means: centres have unit length and the inertia
         is the weighted sum of 1 - cos. An all-zero row is at distance 1 from every
         centre, moves none, and gets label 0.
+    min_cluster_size, max_cluster_size : int or float, default=None
+        Limits on each cluster's size: a number of rows, or in (0, 1] a share of the
+        rows that are not trimmed. Each assignment is the cheapest that meets them.
+        Weights count as repeats, but a row is not split, so a weighted size may miss
+        its limit by less than the heaviest row. Dask input cannot have limits.
+    trim : float, default=0.0
+        The share of the weight, in [0, 0.5), that is left out for being farthest from
+        its centres. Those rows have label -1, move no centre, and add no inertia.
     init : {"random", "k-means++"} or array-like of shape (n_clusters, n_features), \
 default="random"
         The start: k different rows at random, greedy k-means++, or the given centres.
@@ -58,10 +66,11 @@ default="random"
     Attributes
     ----------
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
-        The centres. `predict` and `transform` use nothing else, so you may assign it.
+        The centres. `predict` and `transform` read it, so you may assign it.
     labels_ : ndarray of shape (n_samples,)
-        The cluster of each training row; the same as ``predict(X)``. After a fit on
-        Dask it is lazy, and a pickle leaves it out.
+        The cluster of each training row; the same as ``predict(X)``, but for rows that
+        tie on a border under size limits. After a fit on Dask it is lazy, and a pickle
+        leaves it out.
     inertia_ : float
         The weighted sum of squared distances from the rows to their centres.
     n_iter_ : int
@@ -71,6 +80,12 @@ default="random"
     history_ : list of Bunch
         With `keep_history`, each iteration's `labels`, their `inertia`, and the
         `centers` that they were assigned to.
+    cluster_offsets_ : ndarray of shape (n_clusters,)
+        With size limits, what `predict` adds to the squared distance to each centre;
+        to 1 - cos for ``metric="cosine"``.
+    trim_distance_ : float
+        With `trim`, the distance beyond which `predict` gives -1. With size limits as
+        well, it applies once the offsets are added.
     n_features_in_ : int
         The number of features seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -99,6 +114,9 @@ default="random"
         n_clusters: int = 8,
         *,
         metric: str = "euclidean",
+        min_cluster_size: float | None = None,
+        max_cluster_size: float | None = None,
+        trim: float = 0.0,
         init: Any = "random",
         n_init: int | str = 1,
         refine: bool | str = "auto",
@@ -111,6 +129,9 @@ default="random"
     ) -> None:
         self.n_clusters = n_clusters
         self.metric = metric
+        self.min_cluster_size = min_cluster_size
+        self.max_cluster_size = max_cluster_size
+        self.trim = trim
         self.init = init
         self.n_init = n_init
         self.refine = refine
@@ -130,6 +151,10 @@ default="random"
         """The metric of the last fit; the parameter, if the centres were assigned."""
         return self._model["metric"] if hasattr(self, "_model") else self.metric
 
+    @property
+    def _distance_power(self) -> int:
+        return 1 if self._fitted_metric == "cosine" else 2
+
     def _method(self) -> Metric:
         check_parameter("metric", self.metric, "euclidean", "cosine")
         return Metric(self.metric)
@@ -138,9 +163,9 @@ default="random"
         return self.tol / n_features
 
     def _adopt(self, result: Result, dtype: np.dtype) -> None:
-        super()._adopt(result, dtype)
         self.cluster_centers_ = self._history_step(dtype, result.outcome).centers
         self._model = {"metric": self.metric}
+        super()._adopt(result, dtype)
 
     def _history_step(self, dtype: np.dtype, outcome: Outcome) -> Bunch:
         assert isinstance(outcome.model, Centroids)

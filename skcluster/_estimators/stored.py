@@ -6,6 +6,7 @@ A pickle holds the parameters, the public attributes, and these:
     The version, `FORMAT`. Version 1 has no such entry.
 ``_model``
     The metric of `LloydKMeans`, or the fields of a kernel's model and its ``kind``.
+    With `trim`, some kernels add a ``reference``, to tell how far off a row is.
 ``_summary``
     What `score` knows of the training rows.
 
@@ -42,6 +43,7 @@ def pack(model: Model) -> State:
 def unpack(packed: State) -> Expansion | GraphModel:
     """Undo `pack`."""
     fields = dict(packed)
+    fields.pop("reference", None)
     return _KERNEL_MODELS[fields.pop("kind")](**fields)
 
 
@@ -75,6 +77,7 @@ def from_stored(state: State) -> State:
 def _from_1(state: State) -> None:
     if "_summary" in state:
         state["_summary"] = upgrade_summary(state["_summary"])
+    state |= {"min_cluster_size": None, "max_cluster_size": None, "trim": 0.0}
     if "_model" in state:
         kind = "graph" if "graph" in state["_model"] else "expansion"
         state["_model"] = state["_model"] | {"kind": kind}

@@ -1,6 +1,6 @@
 """Rows in Dask blocks. Each block runs the in-memory loops, and sends back sums."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from skcluster._euclidean.points import Points
 from skcluster._euclidean.space import EuclideanSpace, SummedPartition
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
-from skcluster._solver.partition import Rule, farthest_rows
+from skcluster._solver.partition import Borders, Partition, Rule, farthest_rows
 from skcluster._solver.protocol import Space
 
 #: A mean of equal rows can be this share of its length away from them.
@@ -28,9 +28,14 @@ _MEAN_ROUNDING = 1e-12
 
 
 class BlockSpace(Space):
-    """A space of `blocks`. Starts are drawn, and searched for, in their `sample`."""
+    """A space of `blocks`. Starts are drawn, and searched for, in their `sample`.
 
-    def __init__(self, blocks: Blocks, sample: EuclideanSpace) -> None:
+    Given a partition of the sample, `blocks` leaves out the rows beyond its cutoff.
+    """
+
+    def __init__(
+        self, blocks: Callable[[Partition | None], Blocks], sample: EuclideanSpace
+    ) -> None:
         self._blocks, self._sample, self.workers = blocks, sample, sample.workers
 
     @property
@@ -42,25 +47,44 @@ class BlockSpace(Space):
 
     def centers_of(self, labels: Array, n_clusters: int) -> Array:
         measure = partial(_given_totals, self._sample.points.origin, n_clusters)
-        totals = self._blocks.reduce(measure, sum, labels)
+        totals = self._blocks(None).reduce(measure, sum, labels)
         fallback = self._sample.centers_at(np.zeros(n_clusters, int))
         return self._sample.means(totals, fallback)[0]
 
     def partition(self, centers: Array, rule: Rule | None = None) -> "BlockPartition":
-        assert rule is None, "a rule needs every row's label in one place"
-        return BlockPartition(self._blocks, self._sample, centers)
+        return BlockPartition(self._blocks, self._sample, centers, rule)
 
 
 class BlockPartition(SummedPartition):
-    """A partition of a `BlockSpace`. It knows the clusters' totals, not labels."""
+    """A partition of a `BlockSpace`. It knows the clusters' totals, not labels.
 
-    def __init__(self, blocks: Blocks, sample: EuclideanSpace, centers: Array) -> None:
-        self._blocks, self._origin = blocks, sample.points.origin
+    A `rule` can only trim. It works on the sample, whose cutoff then holds for all.
+    """
+
+    def __init__(
+        self,
+        blocks: Callable[[Partition | None], Blocks],
+        sample: EuclideanSpace,
+        centers: Array,
+        rule: Rule | None,
+    ) -> None:
+        self._blocks_for, self._origin = blocks, sample.points.origin
+        self._sampled = sample.partition(centers, rule) if rule else None
         self.totals = np.empty(0)
         super().__init__(sample, centers)
 
+    @property
+    def may_cycle(self) -> bool:
+        return self._sampled is not None  # the cutoff is an estimate
+
+    def borders(self) -> Borders | None:
+        return self._sampled.borders() if self._sampled else None
+
     def assign(self) -> bool:
-        previous = self.totals
+        if self._sampled:
+            self._sampled.centers = self.centers
+            self._sampled.assign()
+        self._blocks, previous = self._blocks_for(self._sampled), self.totals
         measure = partial(_tally, self._origin, self.centers)
         self.totals = self._blocks.reduce(measure, sum)
         # Sums keep their order, so the same labels give the very same totals.

@@ -7,8 +7,7 @@ from skcluster._euclidean.centroids import Centroids
 from skcluster._euclidean.space import EuclideanSpace
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
-from skcluster._solver.geometry import Geometry, Method, Model, Source
-from skcluster._solver.partition import RowPartition
+from skcluster._solver.geometry import Geometry, Method, Source
 from skcluster._solver.restarts import Plan
 
 
@@ -35,16 +34,13 @@ class Coordinates(Geometry):
 
     def __init__(self, space: EuclideanSpace) -> None:
         self.space = space
+        self.unit = 0.5 if space.on_sphere else 1.0  # a squared chord is 2 (1 - cos)
 
     def centers_at_points(self, points: Array) -> Array:
         return as_centers(points, self.space.on_sphere, "init")
 
     def model(self, centers: Array) -> Centroids:
         return Centroids(centers, self.space.on_sphere)
-
-    def assignment(self, partition: RowPartition, model: Model) -> tuple[Array, Array]:
-        squares = partition.distances()  # on the sphere, these are 2 (1 - cos)
-        return partition.labels, squares / 2 if self.space.on_sphere else squares
 
 
 def as_centers(points: Array, on_sphere: bool, name: str) -> Array:

@@ -1,9 +1,13 @@
 """Dense or sparse rows under Euclidean distance, in the open or on the unit sphere."""
 
+from functools import cached_property
+
 import numpy as np
 
-from skcluster._euclidean.distances import own_distances
+from skcluster._data.rows import squared_norms, take_rows
+from skcluster._euclidean.distances import all_distances, own_distances
 from skcluster._euclidean.draft import EuclideanDraft
+from skcluster._euclidean.margins import Margins
 from skcluster._euclidean.means import (
     SIZE,
     Totals,
@@ -16,17 +20,18 @@ from skcluster._euclidean.moves import Objective
 from skcluster._euclidean.nearest import (
     NearestCenters,
     capped_distances,
-    nearest_labels,
 )
 from skcluster._euclidean.points import Points
 from skcluster._euclidean.sketch import project_rows, sample_rows
 from skcluster._runtime.types import Array, Matrix
-from skcluster._runtime.workers import Workers
+from skcluster._runtime.workers import Workers, tiles
 from skcluster._solver.partition import Partition, RowPartition, Rule
 from skcluster._solver.protocol import VectorSpace
 
 #: Derived rows that are nearer than this share of the data's squared radius are equal.
 _DERIVED_NOISE = 1e-14
+#: Values that are gathered at a time: call overhead against cache misses.
+_TILE_VALUES = 2**17
 
 
 class EuclideanSpace(VectorSpace):
@@ -59,6 +64,10 @@ class EuclideanSpace(VectorSpace):
     def distances_to_rows(self, rows: Array, caps: Array) -> Array:
         return capped_distances(self.points, self.centers_at(rows), caps)
 
+    def distances_among(self, rows: Array) -> Array:
+        X = self.points.X[rows].astype(np.float64, copy=False)
+        return all_distances(X, self.centers_at(rows), self.workers)
+
     def centers_at(self, rows: Array) -> Array:
         return self.points.take(rows)
 
@@ -80,10 +89,13 @@ class EuclideanSpace(VectorSpace):
         self, size: int, n_clusters: int, rng: np.random.Generator
     ) -> "EuclideanSpace":
         rows, weights = sample_rows(self.points, self.weights, size, n_clusters, rng)
-        X = self.points.X[rows]
-        sample = EuclideanSpace(X, weights, self.workers, on_sphere=self.on_sphere)
-        sample.resolution = self.resolution
-        return sample
+        return self._subset(rows, weights)
+
+    def without(self, is_dropped: Array) -> "EuclideanSpace":
+        rows = np.flatnonzero(~is_dropped)
+        subset = self._subset(rows, self.weights[rows])
+        subset.is_derived = self.is_derived
+        return subset
 
     def projection(self, n_axes: int, rng: np.random.Generator) -> "EuclideanSpace":
         X = project_rows(self.points, self.weights, n_axes, not self.on_sphere, rng)
@@ -94,6 +106,14 @@ class EuclideanSpace(VectorSpace):
     def draft(self, labels: Array, rng: np.random.Generator) -> EuclideanDraft:
         objective = Objective(self.on_sphere, float(self.resolution))
         return EuclideanDraft(self.points, self.weights, objective, labels, rng)
+
+    def _subset(self, rows: Array, weights: Array) -> "EuclideanSpace":
+        X = take_rows(self.points.X, rows, self.workers)
+        subset = EuclideanSpace(X, weights, self.workers, on_sphere=self.on_sphere)
+        subset.resolution = self.resolution
+        if self.residuals is not None:
+            subset.residuals = self.residuals[rows]
+        return subset
 
 
 class SummedPartition(Partition):
@@ -123,41 +143,95 @@ class EuclideanPartition(SummedPartition, RowPartition):
     def __init__(
         self, space: EuclideanSpace, centers: Array, rule: Rule | None
     ) -> None:
+        self.space, self.centers, self.rule = space, centers, rule
         self.weights, self.resolution = space.weights, space.resolution
-        self._nearest, self._rule = NearestCenters(space.points, centers), rule
-        self.labels = self._nearest.labels.copy() if rule else self._nearest.labels
+        self.precision = float(np.finfo(space.points.X.dtype).eps) ** 0.5
+        n_rows = len(space.weights)
+        self.labels = np.full(n_rows, -1, np.int32) if rule else self._nearest.labels
         self._sums = Totals(space.points, space.weights, len(centers))
-        self.totals = self._sums.values
         self._distances: Array | None = None
         super().__init__(space, centers)
 
     def assign(self) -> bool:
-        moved = self._nearest.assign(self.centers)
-        if self._rule:
-            labels = self._rule(self, self._nearest.labels)
+        previous = self.parts
+        if self.rule:
+            labels, self.parts = self.rule.assign(self)
             moved = np.flatnonzero(labels != self.labels)
-            self.labels[moved] = labels[moved]
-        self._sums.transfer(moved, self.labels)
+            self.labels = labels
+        else:
+            moved = self._nearest.assign(self.centers)
+        self._count(moved)
         self._distances = None
-        return len(moved) > 0
+        return len(moved) > 0 or not self.parts.equals(previous)
 
     def move(self, rows: Array, clusters: Array) -> None:
         self.labels[rows] = clusters
-        self._nearest.forget(rows)
-        self._sums.transfer(rows, self.labels)
+        if not self.rule:
+            self._nearest.forget(rows)
+        self._count(rows)
+
+    def digest(self) -> int | None:
+        return super().digest() if self.may_cycle else None
+
+    def nearest(self) -> Array:
+        self._nearest.assign(self.centers)
+        return self._nearest.labels
+
+    def screen(self, rows: Array, offsets: Array, reach: float) -> tuple[Array, Array]:
+        return self._margins.screen(self.centers, rows, offsets, reach)
+
+    def longest_step(self, centers: Array) -> float:
+        return float(squared_norms(self.centers - centers).max()) ** 0.5
+
+    def residuals(self) -> Array | None:
+        return self.space.residuals
 
     def distances(self) -> Array:
-        if self._distances is None:
+        if self._distances is None and self.rule:
+            self._distances = self._to_own(self.labels.clip(0)) * (self.labels >= 0)
+        elif self._distances is None:
             self._distances = self._to_own(self.labels)
         return self._distances
+
+    def distances_between(self, rows: Array, clusters: Array) -> Array:
+        X, workers = self.space.points.X, self.space.workers
+        labels = clusters.astype(np.int32, copy=False)
+
+        def measure(tile: slice) -> Array:
+            return own_distances(X[rows[tile]], self.centers, labels[tile], Workers())
+
+        size = max(_TILE_VALUES, self.centers.size) / (1 + self.space.points.width)
+        return np.concatenate(
+            [[], *workers.map(measure, tiles(len(rows), int(size) + 1))]
+        )
+
+    def distances_from(self, rows: Array) -> Array:
+        X = self.space.points.X[rows].astype(np.float64, copy=False)
+        return all_distances(X, self.centers, self.space.workers)
 
     def distances_to(self, clusters: Array) -> Array:
         return np.array([self._to_own(np.full_like(self.labels, c)) for c in clusters])
 
     def second_distances(self) -> Array:
-        return self._to_own(
-            nearest_labels(self.space.points, self.centers, self.labels)
-        )
+        return self._to_own(self._nearest.second_nearest())
+
+    @cached_property
+    def _nearest(self) -> NearestCenters:
+        return NearestCenters(self.space.points, self.centers)
+
+    @cached_property
+    def _margins(self) -> Margins:
+        return Margins(self.space.points, self.centers)
+
+    def _count(self, moved: Array) -> None:
+        """Bring `totals` up to date with the `moved` rows, and with the parts."""
+        self._sums.transfer(moved, self.labels)
+        self.totals = self._sums.values
+        if len(self.parts.rows):
+            (rows, clusters, weights), points = self.parts, self.space.points
+            pieces = Points(points.X[rows], points.workers, points.origin)
+            k = len(self.centers)
+            self.totals = self.totals + totals_of(pieces, weights, clusters, k)
 
     def _to_own(self, labels: Array) -> Array:
         points = self.space.points

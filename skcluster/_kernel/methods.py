@@ -8,11 +8,13 @@ import numpy as np
 
 from skcluster._data.blocks import Block
 from skcluster._data.rows import distinct_rows
+from skcluster._kernel.core import core_of
 from skcluster._kernel.exact.geometry import ExactKernel, PrecomputedKernel
 from skcluster._kernel.functions import check_kernel, is_row_function, make_kernel
 from skcluster._kernel.gamma import Moments, merge_moments, moments_of
 from skcluster._kernel.gram import ComputedGram, Gram, StoredGram, check_precomputed
 from skcluster._kernel.graph.geometry import GraphKernel
+from skcluster._kernel.graph.trimmed import TrimmedGraph
 from skcluster._kernel.lowrank.features import UNTRUSTED, choose_landmarks, pool_size
 from skcluster._kernel.lowrank.geometry import LowRankKernel
 from skcluster._runtime.types import Array, Matrix
@@ -74,14 +76,15 @@ class _Function(KernelMethod):
 
     def prepare(self, source: Source, plan: Plan, workers: Workers) -> Geometry:
         rows, k, n_rows = source.rows, plan.n_clusters, len(source.rows.weights)
-        moments = partial(source.reduce, _moments, merge_moments)
-        kernel = make_kernel(rows.X, rows.weights, *self._options, moments=moments)
+        core = core_of(source, plan, workers)
+        moments = None if plan.trim else partial(source.reduce, _moments, merge_moments)
+        kernel = make_kernel(*core.rows[:2], *self._options, moments=moments)
         may_be_exact = self._algorithm != "lowrank" and source.is_whole
         if not may_be_exact or (self._algorithm == "auto" and n_rows > _EXACT_ROWS):
             choose = partial(
                 choose_landmarks,
                 kernel,
-                source,
+                core,
                 self._n_landmarks,
                 plan.seeds[0],
                 workers,
@@ -127,7 +130,8 @@ class _NeighborGraph(KernelMethod):
         return True  # a graph must have equal rows as one, whatever their labels
 
     def prepare(self, source: Source, plan: Plan, workers: Workers) -> Geometry:
-        return GraphKernel(source.rows, plan.n_clusters, self._n_neighbors, workers)
+        given = source.rows, plan.n_clusters, self._n_neighbors, workers
+        return TrimmedGraph(plan.trim, *given) if plan.trim else GraphKernel(*given)
 
     def gram(self, X: Matrix, n_clusters: int, workers: Workers) -> Gram:
         rows = distinct_rows(X, np.ones(X.shape[0]), workers)

@@ -8,13 +8,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from skcluster._data.blocks import Block, View
 from skcluster._data.rows import DistinctRows
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
-from skcluster._solver.partition import Partition, RowPartition
-from skcluster._solver.protocol import Centers, RowSpace, Space
+from skcluster._solver.partition import Borders, Partition, RowPartition
+from skcluster._solver.protocol import Centers, RowSpace, Space, VectorSpace
 from skcluster._solver.restarts import Plan
+from skcluster._solver.rules.copies import Copies
 from skcluster._solver.search.policy import sample_size
 
 
@@ -42,6 +45,10 @@ class Geometry(ABC):
     keeps_rows = False
     #: Gives remote rows the coordinates of `space`, if those are not their own.
     embed: View | None = None
+    #: What a row adds to the inertia, for each unit of squared distance in `space`.
+    unit = 1.0
+    #: What the model needs, besides, to tell which rows to trim.
+    reference: dict[str, Any] | None = None
 
     def for_clusters(self, n_clusters: int) -> "Geometry":
         """Return these rows ready for another k, reusing what work it can."""
@@ -55,9 +62,28 @@ class Geometry(ABC):
     def model(self, centers: Centers) -> Model:
         """Return `centers` in a form that does not need this geometry."""
 
+    def measure_residuals(self, X: Matrix) -> None:
+        """Tell `space`, for a rule, what an embedding misses of the rows `X`."""
+        space = self.space
+        if self.embed and space.residuals is None:
+            assert isinstance(space, VectorSpace)
+            origin = np.zeros((1, space.n_features))
+            squares = self.model(origin).nearest(X, space.workers)[1]
+            space.residuals = squares - space.partition(origin).distances()
+
+    def borders(self, partition: Partition) -> Borders | None:
+        """Return the borders of the partition's rule, in the units of the inertia."""
+        if (borders := partition.borders()) is None:
+            return None
+        offsets, cutoff, _ = borders
+        offsets = None if offsets is None else offsets * self.unit
+        if cutoff is None:
+            return Borders(offsets)
+        return Borders(offsets, cutoff * self.unit, self.reference)
+
     def assignment(self, partition: RowPartition, model: Model) -> tuple[Array, Array]:
         """Return each row's label, and what the row adds to the inertia."""
-        return partition.labels, partition.distances()
+        return partition.labels, partition.distances() * self.unit
 
     def is_settled(self, partition: RowPartition) -> bool:
         """Tell whether the model is sure to give the labels of `assignment`."""
@@ -71,6 +97,7 @@ class Outcome(NamedTuple):
     labels: Array  #: lazy, if the rows are
     inertia: float
     representatives: Array
+    borders: Borders | None = None
 
 
 class Source(ABC):
@@ -82,6 +109,8 @@ class Source(ABC):
     longest: int
     #: Whether `rows` is all of them.
     is_whole = True
+    #: The user's rows behind `rows`, if a rule needs them and they are in memory.
+    copies: Copies | None = None
 
     def reduce(
         self,

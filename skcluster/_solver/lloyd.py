@@ -29,7 +29,7 @@ class Ending(Enum):
 
 
 class Run(NamedTuple):
-    """A finished loop. However it ended, each row is with its nearest centre."""
+    """A finished loop. However it ended, the rows are assigned to its centres."""
 
     partition: Partition
     n_iter: int
@@ -58,7 +58,8 @@ def lloyd(
             return Run(partition, n_done, Ending.CONVERGED, history)
         if (changed or rows) and (digest := partition.digest()) is not None:
             if digest in seen:
-                return Run(partition, n_done, Ending.CYCLED, history)
+                ending = Ending.CONVERGED if partition.may_cycle else Ending.CYCLED
+                return Run(partition, n_done, ending, history)
             seen.add(digest)
         if n_done == stop.max_iter:
             break

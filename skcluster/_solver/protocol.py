@@ -1,7 +1,7 @@
 """What the solver asks of a space."""
 
 from abc import ABC, abstractmethod
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -41,10 +41,21 @@ class RowSpace(Space):
 
     #: Positive, one for each row.
     weights: Array
+    #: What the space misses of each row's squared distance to any centre. Only a rule
+    #: needs to know.
+    residuals: Array | None = None
+
+    @abstractmethod
+    def without(self, is_dropped: Array) -> Self:
+        """Return a space in which these rows have no say. Centres carry over."""
 
     @abstractmethod
     def distances_to_rows(self, rows: Array, caps: Array) -> Array:
         """Return the squared distances from each of `rows` to all, up to `caps`."""
+
+    @abstractmethod
+    def distances_among(self, rows: Array) -> Array:
+        """Return the squared distances between all pairs of `rows`."""
 
     @abstractmethod
     def centers_at(self, rows: Array) -> Centers:
@@ -90,10 +101,6 @@ class GramSpace(RowSpace):
     @abstractmethod
     def embedding(self, n_landmarks: int, rng: np.random.Generator) -> VectorSpace:
         """Return the same rows, with coordinates in the span of some landmarks."""
-
-    @abstractmethod
-    def distances_among(self, rows: Array) -> Array:
-        """Return the squared distances between all pairs of `rows`."""
 
 
 class Draft(ABC):

@@ -7,8 +7,10 @@ import numpy as np
 
 from skcluster._runtime.workers import WORTH_A_THREAD, tiles
 from skcluster._solver.lloyd import Run, StopRule, lloyd, rank
-from skcluster._solver.partition import Partition, Rule
+from skcluster._solver.partition import Partition
 from skcluster._solver.protocol import Centers, Space
+from skcluster._solver.rules.request import Rules
+from skcluster._solver.rules.start import ruled_start
 from skcluster._solver.search.policy import search
 from skcluster._solver.seeding import seed
 
@@ -21,8 +23,13 @@ class Plan(NamedTuple):
     refine: bool
     seeds: Sequence[int]  #: one for each restart
     stop: StopRule
-    #: Makes the assignment rule of a run. None gives each row to its nearest centre.
-    new_rule: Callable[[], Rule] | None = None
+    #: None gives each row to its nearest centre.
+    rules: Rules | None = None
+
+    @property
+    def trim(self) -> float:
+        """The share of the weight that is trimmed."""
+        return self.rules.trim if self.rules else 0.0
 
     @property
     def starts_from_labels(self) -> bool:
@@ -64,10 +71,9 @@ def _first_partition(
     space: Space, start: str | Centers, plan: Plan, run_seed: int
 ) -> Partition:
     rng = np.random.default_rng(run_seed)
+    k, rules = plan.n_clusters, plan.rules
+    if rules:
+        return ruled_start(space, k, start, rules, plan.stop, rng, refine=plan.refine)
     if plan.refine:
-        found = search(space, plan.n_clusters, start, rng, plan.stop.tol)
-        if plan.new_rule is None:
-            return found
-        start = found.centers
-    centers = seed(space.local, plan.n_clusters, start, rng)
-    return space.partition(centers, plan.new_rule() if plan.new_rule else None)
+        return search(space, k, start, rng, plan.stop.tol)
+    return space.partition(seed(space.local, k, start, rng))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from skcluster._bordered import bordered
 from skcluster._data.blocks import Block, Blocks, apply_lazily
 from skcluster._euclidean.distributed import BlockSpace
 from skcluster._euclidean.sketch import sample_blocks
@@ -31,6 +32,11 @@ class OnDask(Source):
                 "collection. Use algorithm='lowrank' with a kernel such as 'rbf', or "
                 "fit on X.compute() or a sample of it."
             )
+        if plan.rules and plan.rules.has_limits:
+            raise ValueError(
+                "min_cluster_size and max_cluster_size need all rows in one place, and "
+                "X is a Dask collection. Fit on X.compute() or a sample of it."
+            )
         self._blocks, self._workers = blocks, workers
         self._seen = blocks.seen_through(partial(_view, method))
         size, n_sought = method.sample_for(plan)
@@ -46,8 +52,7 @@ class OnDask(Source):
 
     def space(self, geometry: Geometry) -> BlockSpace:
         assert isinstance(geometry.space, EuclideanSpace)
-        seen, embed = self._seen, geometry.embed
-        return BlockSpace(seen.seen_through(embed) if embed else seen, geometry.space)
+        return BlockSpace(partial(self._kept, geometry), geometry.space)
 
     def own_labels(self, labels: Array) -> Array:
         return labels
@@ -55,16 +60,32 @@ class OnDask(Source):
     def outcome(
         self, geometry: Geometry, partition: Partition, *, is_final: bool
     ) -> Outcome:
-        model = geometry.model(partition.centers)
+        centers, borders = (
+            geometry.model(partition.centers),
+            geometry.borders(partition),
+        )
+        model = bordered(centers, borders)
         measure = partial(_survey, model, len(partition.sizes()))
         inertia, _, nearest = self._blocks.reduce(measure, _merge_surveys)
-        return Outcome(
-            model, apply_lazily(model.labels, self._blocks.X), inertia, nearest
-        )
+        labels = apply_lazily(model.labels, self._blocks.X)
+        return Outcome(centers, labels, inertia, nearest, borders)
 
     def labelled_rows(self, outcome: Outcome) -> tuple[Matrix, Array, Array]:
         X, weights = self.rows.X, self.rows.weights
-        return X, weights, outcome.model.labels(X, self._workers)
+        model = bordered(outcome.model, outcome.borders)
+        return X, weights, model.labels(X, self._workers)
+
+    def _kept(self, geometry: Geometry, sampled: Partition | None) -> Blocks:
+        """Return the blocks in the space, less the rows that `sampled` would trim."""
+        blocks = self._seen
+        if sampled is not None:
+            model = bordered(geometry.model(sampled.centers), geometry.borders(sampled))
+            blocks = blocks.seen_through(partial(_untrimmed, model))
+        return blocks.seen_through(geometry.embed) if geometry.embed else blocks
+
+
+def _untrimmed(model: Model, block: Block, workers: Workers) -> Block:
+    return block.where(model.labels(block.X, workers) >= 0)
 
 
 def _view(method: Method, block: Block, workers: Workers) -> Block:

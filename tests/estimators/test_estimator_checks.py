@@ -24,6 +24,9 @@ MODELS = [
     KernelKMeans(algorithm="lowrank"),
     KernelKMeans(kernel=RBF(3.0)),
     *(KernelKMeans(kernel=name) for name in SIGNED + NEED_OTHER_DATA),
+    LloydKMeans(3, trim=0.05),
+    LloydKMeans(3, min_cluster_size=0.25),
+    KernelKMeans(3, max_cluster_size=0.4, trim=0.05),
 ]
 
 

@@ -86,6 +86,7 @@ class PrecomputedKernel(_GramGeometry):
         self._source, self._n_columns = rows.source, rows.X.shape[1]
         K = rows.X if len(rows.source) == self._n_columns else rows.X[:, rows.source]
         self.space = KernelSpace(StoredGram(K, workers), rows.weights)
+        self.reference = {"diagonal": self.space.gram.diagonal, "columns": rows.source}
         self.for_clusters(n_clusters)
 
     def centers_at_points(self, points: Array) -> AtPoints:

@@ -16,9 +16,12 @@ from skcluster._kernel.combinations import indicator
 from skcluster._kernel.expansion import nearest_centers
 from skcluster._kernel.gram import Gram
 from skcluster._kernel.landmarks import Landmarks
-from skcluster._runtime.types import Array
-from skcluster._solver.partition import RowPartition, Rule
+from skcluster._runtime.types import Array, Matrix
+from skcluster._solver.partition import NO_PARTS, Parts, RowPartition, Rule
 from skcluster._solver.protocol import GramSpace
+
+#: The share of its weight that leaves a row without any say.
+_NEGLIGIBLE = 1e-30
 
 
 class AtPoints(NamedTuple):
@@ -28,7 +31,7 @@ class AtPoints(NamedTuple):
     norms: Array  #: (k,), with themselves
     rows: Array | None = None  #: the rows that they sit on
     points: Array | None = None  #: the prepared points that they sit on
-    members: Array | None = None  #: the labels that they are the means of
+    members: Parts | None = None  #: the weights that they are the means of
 
 
 class AtMeans(NamedTuple):
@@ -68,6 +71,12 @@ class KernelSpace(GramSpace):
     ) -> "KernelPartition":
         return KernelPartition(self, centers, rule)
 
+    def without(self, is_dropped: Array) -> "KernelSpace":
+        # The rows stay in the matrix, so that centres carry over with their products.
+        return KernelSpace(
+            self.gram, self.weights * np.where(is_dropped, _NEGLIGIBLE, 1)
+        )
+
     def embedding(self, n_landmarks: int, rng: np.random.Generator) -> EuclideanSpace:
         landmarks = Landmarks(self.gram, self.weights, rng)
         landmarks.grow(min(n_landmarks, len(self.weights)))
@@ -80,106 +89,132 @@ class KernelSpace(GramSpace):
         k = len(centers.norms)
         if centers.members is None:
             return centers.rows, indicator(np.arange(k), np.ones(k), k)
-        totals = np.bincount(centers.members, self.weights, k)
-        order = np.argsort(centers.members, kind="stable")
-        members = centers.members[order]
-        shares = self.weights[order] / totals[members]
-        return order, indicator(members, shares, k)[_stand_ins(totals)]
+        order = np.argsort(centers.members.clusters, kind="stable")
+        rows, clusters, weights = centers.members.where(order)
+        totals = np.bincount(clusters, weights, k)
+        shares = weights / totals[clusters]
+        return rows, indicator(clusters, shares, k)[_stand_ins(totals)]
 
 
 class KernelPartition(RowPartition):
     """A partition of a `KernelSpace`."""
 
+    resolution: Array
+
     def __init__(
         self, space: KernelSpace, centers: AtPoints | AtMeans, rule: Rule | None
     ) -> None:
-        self._gram, self.weights, self._rule = space.gram, space.weights, rule
-        self._rows = np.arange(len(self.weights))
+        self._gram, self.weights, self.rule = space.gram, space.weights, rule
         self.resolution = 10 * TIE * abs(self._gram.diagonal)
         k = centers.n_clusters if isinstance(centers, AtMeans) else len(centers.norms)
-        #: The labels that `_sums` and `cluster_weights` were taken over.
-        self._members = np.full(len(self.weights), -1, dtype=np.int32)
+        #: The labels and the parts that `_sums` and `cluster_weights` were taken over.
+        self._summed = np.full(len(self.weights), -1, dtype=np.int32), NO_PARTS
         self.cluster_weights: Array = np.zeros(k)
         self._peak_weights = np.zeros(k)
+        self._sums = np.zeros((k, len(self.weights)))
         if isinstance(centers, AtMeans):
             self.labels = centers.labels.astype(np.int32)
             self._take_means()
         else:
-            self.labels, self.centers = self._members.copy(), centers
+            self.labels, self.centers = self._summed[0].copy(), centers
         self.assign()
 
     def assign(self) -> bool:
-        previous, nearest = self.labels, nearest_centers(*self.centers[:2])[0]
-        self.labels = self._rule(self, nearest) if self._rule else nearest
-        return not np.array_equal(previous, self.labels)
+        labels, parts = self.labels, self.parts
+        if self.rule:
+            self.labels, self.parts = self.rule.assign(self)
+        else:
+            self.labels = self.nearest()
+        return not (np.array_equal(labels, self.labels) and parts.equals(self.parts))
 
     def update(self) -> float:
         old = self.centers
         self._take_means()
-        crossed = self._cluster_means(old.products[self.labels, self._rows])
+        crossed = self._cluster_means(old.products, self.centers.members)
         shifts = self.centers.norms + old.norms - 2 * crossed
         # An indefinite kernel can make either of these negative.
         shift = abs(shifts[self.cluster_weights > 0]).sum()
         return self._over_variance(shift)
 
     def unexplained(self) -> float:
-        return self._over_variance(self.inertia() / self.weights.sum())
+        return self._over_variance(self.inertia() / self.members().weights.sum())
 
     def move(self, rows: Array, clusters: Array) -> None:
         self.labels[rows] = clusters
 
-    def digest(self) -> int:
-        return hash(self.labels.tobytes())
-
     def sizes(self) -> Array:
-        return np.bincount(self.labels, minlength=len(self.cluster_weights))
+        return np.bincount(self.members().clusters, minlength=len(self.cluster_weights))
+
+    def nearest(self) -> Array:
+        return nearest_centers(*self.centers[:2])[0]
+
+    def residuals(self) -> None:
+        return None
 
     def distances(self) -> Array:
+        rows = np.arange(len(self.labels))
+        return self.distances_between(rows, self.labels) * (self.labels >= 0)
+
+    def distances_between(self, rows: Array, clusters: Array) -> Array:
         products, norms = self.centers[:2]
-        own = products[self.labels, self._rows]
-        distances = self._gram.diagonal - 2 * own + norms[self.labels]
-        distances[abs(distances) <= self.resolution / 1000] = 0
+        own = products[clusters, rows]
+        distances = self._gram.diagonal[rows] - 2 * own + norms[clusters]
+        distances[abs(distances) <= self.resolution[rows] / 1000] = 0
         return distances
+
+    def distances_from(self, rows: Array) -> Array:
+        products, norms = self.centers[:2]
+        return self._gram.diagonal[rows, None] - 2 * products.T[rows] + norms
 
     def distances_to(self, clusters: Array) -> Array:
         products, norms = self.centers[:2]
         return self._gram.diagonal - 2 * products[clusters] + norms[clusters, None]
 
     def _take_means(self) -> None:
-        """Put the centres at the means of the current labels."""
-        k = len(self.cluster_weights)
-        self.cluster_weights = np.bincount(self.labels, self.weights, k)
+        """Put the centres at the means of the current members."""
+        members, k = self.members(), len(self.cluster_weights)
+        self.cluster_weights = np.bincount(members.clusters, members.weights, k)
         is_worn = (self.cluster_weights < WORN * self._peak_weights).any()
-        moved = np.flatnonzero(self.labels != self._members)
+        is_moved = self.labels != self._summed[0]
+        is_moved[self.parts.rows] = is_moved[self._summed[1].rows] = True
+        moved = np.flatnonzero(is_moved)
         if is_worn or 2 * len(moved) > len(self.labels):
             order = np.argsort(self.labels, kind="stable")
-            coef = self._indicator(self.labels[order], self.weights[order])
+            coef = self._coefficients(order, self.labels, self.parts)
             self._sums = self._gram.combine_all(order, coef)
             self._peak_weights[:] = 0
         elif len(moved):
-            joins = self._indicator(self.labels[moved], self.weights[moved])
-            leaves = self._indicator(self._members[moved], self.weights[moved])
+            joins = self._coefficients(moved, self.labels, self.parts)
+            leaves = self._coefficients(moved, *self._summed)
             self._sums += self._gram.combine(moved, joins - leaves)
-        self._members = self.labels.copy()
+        self._summed = self.labels.copy(), self.parts
         np.maximum(self._peak_weights, self.cluster_weights, out=self._peak_weights)
         stand_ins = _stand_ins(self.cluster_weights)
         products = self._sums[stand_ins]
         products /= self.cluster_weights[stand_ins, None]
-        norms = self._cluster_means(products[self.labels, self._rows])
-        self.centers = AtPoints(products, norms[stand_ins], members=self._members)
+        norms = self._cluster_means(products, members)
+        self.centers = AtPoints(products, norms[stand_ins], members=members)
 
     def _over_variance(self, square: float) -> float:
-        shares = self.weights / self.weights.sum()
-        to_mean = self.cluster_weights @ self.centers.products / self.weights.sum()
-        variance = abs(shares @ (self._gram.diagonal - to_mean))
+        rows, _, weights = self.centers.members or self.members()
+        to_mean = self.cluster_weights @ self.centers.products / weights.sum()
+        variance = abs(weights @ (self._gram.diagonal - to_mean)[rows] / weights.sum())
         return float(square / variance if variance else square)
 
-    def _cluster_means(self, values: Array) -> Array:
-        shares = self.weights / self.cluster_weights[self.labels]
-        return np.bincount(self.labels, shares * values, len(self.cluster_weights))
+    def _cluster_means(self, products: Array, members: Parts) -> Array:
+        """Return each centre's mean product with the members of its cluster."""
+        rows, clusters, weights = members
+        terms = weights / self.cluster_weights[clusters] * products[clusters, rows]
+        return np.bincount(clusters, terms, len(self.cluster_weights))
 
-    def _indicator(self, labels: Array, values: Array) -> sparse.csc_array:
-        return indicator(labels, values, len(self.cluster_weights))
+    def _coefficients(self, rows: Array, labels: Array, parts: Parts) -> Matrix:
+        """Return the weight in each cluster of `rows`, which include the parted."""
+        k, labels = len(self.cluster_weights), labels[rows]
+        coef = indicator(labels.clip(0), self.weights[rows] * (labels >= 0), k)
+        if len(parts.rows):
+            pieces = parts.weights, (parts.clusters, parts.rows)
+            coef += sparse.csc_array(pieces, (k, len(self.weights)))[:, rows]
+        return coef
 
 
 def _stand_ins(cluster_weights: Array) -> Array:

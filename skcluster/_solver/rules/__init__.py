@@ -1,0 +1,1 @@
+"""Other rules for the assignment step than "nearest": size limits, and trimming."""

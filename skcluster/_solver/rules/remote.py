@@ -1,0 +1,67 @@
+"""Which rows are far from the rest, judged before there are any centres.
+
+Anchors are drawn evenly by weight, and those with few others near them are dropped. A
+row is as remote as its nearest anchor is far.
+"""
+
+import numpy as np
+
+from skcluster._data.sampling import draw_evenly
+from skcluster._runtime.types import Array
+from skcluster._solver.protocol import RowSpace, VectorSpace
+from skcluster._solver.rules.trim import farthest_kept
+
+#: Anchors for each cluster, and the fewest and the most in all. More follow small
+#: clusters, and cost time.
+_PER_CLUSTER, _FEWEST, _MOST = 6, 128, 2048
+#: An anchor is judged by how far it must reach for this many times the trimmed share of
+#: the others, so that a clump of outliers is remote too; for half a cluster at most.
+_COMPANY = 1.5
+
+
+def find_anchors(
+    space: RowSpace, trim: float, n_clusters: int, fewest: int = _FEWEST
+) -> Array:
+    """Return rows that are spread over the bulk of the weight."""
+    weights, count = (
+        space.weights,
+        int(np.clip(_PER_CLUSTER * n_clusters, fewest, _MOST)),
+    )
+    rows = np.arange(len(weights))
+    if len(rows) > count:
+        rows, chances = draw_evenly(weights, count, np.random.default_rng(0))
+        weights = weights[rows] / chances
+    squares, shares = space.distances_among(rows), weights / weights.sum()
+    if space.residuals is not None:
+        squares += space.residuals[rows] + space.residuals[rows, None]
+    order = np.argsort(squares, axis=1, kind="stable")
+    company = max(min(_COMPANY * trim, 0.5 / n_clusters), 2 / len(rows))
+    ranks = (shares[order].cumsum(axis=1)[:, :-1] <= company * (1 + 1e-9)).sum(axis=1)
+    each = np.arange(len(rows))
+    radii = squares[each, order[each, ranks]]
+    # The draw may hold more than its share of far rows: allow three deviations.
+    dropped = trim + 3 * np.sqrt(trim * (1 - trim) / count)
+    return rows[radii <= farthest_kept(radii, shares, dropped) * (1 + 1e-9)]
+
+
+def remoteness(space: RowSpace, anchors: Array) -> Array:
+    """Return each row's squared distance to the nearest of `anchors`."""
+    if isinstance(space, VectorSpace):
+        squares = space.partition(space.centers_at(anchors)).distances()
+    else:
+        caps = np.full(len(space.weights), np.inf)
+        squares = space.distances_to_rows(anchors, caps).min(axis=0)
+    return squares if space.residuals is None else squares + space.residuals
+
+
+def reach_of(squares: Array, weights: Array, trim: float) -> float:
+    """Return the remoteness beyond which lies at most the share `trim` of `weights`."""
+    return farthest_kept(squares, weights, trim * weights.sum() * (1 + 1e-9)) * (
+        1 + 1e-9
+    )
+
+
+def is_remote(space: RowSpace, trim: float, n_clusters: int) -> Array:
+    """Mark the most remote rows, up to the share `trim` of the weight."""
+    squares = remoteness(space, find_anchors(space, trim, n_clusters))
+    return squares > reach_of(squares, space.weights, trim)

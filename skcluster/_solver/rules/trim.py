@@ -1,0 +1,99 @@
+"""Trimmed k-means (Cuesta-Albertos, Gordaliza and Matrán): far rows sit out."""
+
+from typing import Any
+
+import numpy as np
+
+from skcluster._runtime.types import Array
+from skcluster._solver.partition import NO_PARTS, Borders, Parts, RowPartition, Rule
+
+#: The squared distance from the blank row to any centre: its cosine is zero.
+BLANK_DISTANCE = 2.0
+#: Weights and squared distances that differ by less than this share are equal.
+_TIE = 1e-10
+#: Rows whose distance is within this share of the cutoff's are always measured.
+_NEAR = 1e-6
+
+
+def farthest_kept(squares: Array, weights: Array, budget: float) -> float:
+    """Return the most of `squares` that is left once `budget` weight is trimmed."""
+    count = min(
+        int(2 * len(squares) * max(budget, 0) / weights.sum()) + 1, len(squares)
+    )
+    rows = np.argpartition(squares, -count)[-count:]
+    if weights[rows].sum() <= budget:
+        rows = np.arange(len(squares))
+    rows = rows[np.argsort(-squares[rows])]
+    return float(
+        squares[rows[weights[rows].cumsum()[:-1].searchsorted(budget, "right")]]
+    )
+
+
+def with_ties(square: float, partition: RowPartition) -> float:
+    """Return the largest squared distance that only rounding tells from `square`."""
+    return square + _TIE * abs(square) + float(np.median(partition.resolution)) / 100
+
+
+def safe_cutoff(kept: float, trimmed: float, partition: RowPartition) -> float:
+    """Return a cutoff just far enough above `kept` for `predict` to agree."""
+    room = min((trimmed - kept) / 2, partition.precision * abs(kept))
+    return max(kept + room, with_ties(kept, partition))
+
+
+def full_distances(partition: RowPartition, rows: Array, clusters: Array) -> Array:
+    """Return `distances_between`, with what the space misses of them."""
+    squares, residuals = (
+        partition.distances_between(rows, clusters),
+        partition.residuals(),
+    )
+    return squares if residuals is None else squares + residuals[rows]
+
+
+class Trim(Rule):
+    """Each row goes to its nearest centre, but for the farthest `share` of the weight.
+
+    A row's distance and the cutoff each change by no more than the centres move. So a
+    row that is well inside or outside the cutoff need not be measured for a while.
+    """
+
+    def __init__(self, share: float, weights: Array, blank_weight: float) -> None:
+        self._weights, self._blank_weight = weights, blank_weight
+        self._budget = share * (weights.sum() + blank_weight) * (1 + _TIE)
+        self._is_trimmed, self._trimmed_weight = np.zeros(len(weights), bool), 0.0
+        self._centers: Any = None
+        #: How far the centres have come, and for each row, when to measure it again.
+        self._travel, self._due = 0.0, np.zeros(len(weights))
+        self._kept = self._trimmed = np.inf
+
+    def assign(self, partition: RowPartition) -> tuple[Array, Parts]:
+        labels = partition.nearest().copy()
+        if self._centers is not None:
+            self._travel += partition.longest_step(self._centers)
+        self._centers = partition.centers
+        rows = np.flatnonzero(self._due <= self._travel)
+        squares, weights = (
+            full_distances(partition, rows, labels[rows]),
+            self._weights[rows],
+        )
+
+        self._trimmed_weight -= weights @ self._is_trimmed[rows]
+        budget, judged = self._budget - self._trimmed_weight, squares
+        if self._blank_weight:
+            judged = np.append(squares, BLANK_DISTANCE)
+            weights = np.append(weights, self._blank_weight)
+        self._kept = farthest_kept(judged, weights, budget)
+        is_trimmed = judged > with_ties(self._kept, partition)
+        self._trimmed = judged.min(initial=np.inf, where=is_trimmed)
+        self._is_trimmed[rows] = is_trimmed[: len(rows)]
+        self._trimmed_weight += self._weights[rows] @ is_trimmed[: len(rows)]
+
+        cutoff = np.sqrt(max(self._kept, 0))
+        margins = abs(np.sqrt(squares.clip(0)) - cutoff) - _NEAR * cutoff
+        self._due[rows] = self._travel + margins / 2
+        np.putmask(labels, self._is_trimmed, -1)
+        return labels, NO_PARTS
+
+    def borders(self, partition: RowPartition) -> Borders:
+        self._due[:] = 0  # the nearest trimmed row may be any
+        self.assign(partition)
+        return Borders(cutoff=safe_cutoff(self._kept, self._trimmed, partition))
