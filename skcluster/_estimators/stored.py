@@ -20,7 +20,7 @@ from sklearn.utils import Bunch
 
 from skcluster._data.blocks import is_dask
 from skcluster._kernel.expansion import Expansion
-from skcluster._kernel.graph.geometry import GraphModel
+from skcluster._kernel.graph.geometry import GraphModel, upgrade_graph
 from skcluster._scoring import upgrade_summary
 from skcluster._solver.geometry import Model
 
@@ -81,6 +81,8 @@ def _from_1(state: State) -> None:
     if "_model" in state:
         kind = "graph" if "graph" in state["_model"] else "expansion"
         state["_model"] = state["_model"] | {"kind": kind}
+        if kind == "graph":
+            state["_model"]["graph"] = upgrade_graph(state["_model"]["graph"])
     elif "_summary" in state:
         state["_model"] = {"metric": state["_summary"]["geometry"]}
 

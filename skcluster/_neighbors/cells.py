@@ -24,6 +24,8 @@ Cells: TypeAlias = dict[str, Any] | None
 #: Rows for each centre, and the cells that list each row. Their product is the length
 #: of a scan: more true neighbours against time.
 _CELL_ROWS, _OVERLAP = 192, 8
+#: Principal axes on which cells are drawn: more true neighbours against time.
+_WIDTH = 64
 #: Up to this many centres are scanned whole, which costs no more than one cell.
 _FEW_CENTERS = 2000
 #: The centres make this many Lloyd steps, on this many rows each. More even the cells.
@@ -35,7 +37,7 @@ _TASK_ROWS = 2048
 def build_cells(X: Matrix, count: int, workers: Workers) -> tuple[Cells, Array]:
     """Return cells for searches of up to `count` rows, and each row's own cell."""
     n_rows, reach = X.shape[0], reach_of(X)
-    sketch = fit_sketch(X)
+    sketch = fit_sketch(X, _WIDTH)
     points = sketched(X, sketch, workers)
     centers = _centers(points, max(1, n_rows // max(_CELL_ROWS, 4 * count)), workers)
     upper = _cells_of_centers(centers, workers)

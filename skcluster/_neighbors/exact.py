@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
+from skcluster._data.rows import squared_norms
 from skcluster._data.ties import coarse
 from skcluster._data.validation import check_reach, dense
 from skcluster._neighbors.scan import Scan
@@ -54,6 +55,11 @@ def nearest_rows(
     )
     indices, squared = map(np.vstack, zip(*parts, strict=True))
     return indices, np.sqrt(squared, out=squared)
+
+
+def pair_distances(X: Matrix, first: Array, second: Array) -> Array:
+    """Return the distance from each row in `first` to its partner in `second`."""
+    return np.sqrt(coarse(squared_norms(X[first].astype(np.float64) - X[second])))
 
 
 def reach_of(*matrices: Matrix) -> float:

@@ -1,4 +1,4 @@
-"""A few dense coordinates for wide rows, in which it is cheap to find their cells."""
+"""A few dense coordinates for wide rows: their leading principal components."""
 
 from typing import TypeAlias
 
@@ -15,8 +15,6 @@ from skcluster._runtime.workers import Workers, tiles
 #: An origin and leading principal axes, or None for rows that are narrow as they are.
 Sketch: TypeAlias = dict[str, Array] | None
 
-#: Coordinates of a sketch: more true neighbours in a cell, against time.
-_WIDTH = 64
 #: Rows from which the axes are estimated.
 _SAMPLE = 4096
 #: Wider rows are first folded into this many columns, which bounds the axes' memory.
@@ -25,17 +23,17 @@ _FOLDED = 2**14
 _TASK_ROWS = 1024
 
 
-def fit_sketch(X: Matrix) -> Sketch:
-    """Return the sketch of `X`, which depends on neither its storage nor its units."""
+def fit_sketch(X: Matrix, width: int) -> Sketch:
+    """Return up to `width` axes of `X`, whatever its storage and its units."""
     n_rows, n_features = X.shape
-    if n_features <= _WIDTH:
+    if n_features <= width:
         return None
     origin = origin_of(X)
     sample = _folded(shifted(X[:: -(-n_rows // _SAMPLE)], origin))
     # Rows count by direction alone, or a wild one would hide every other axis.
     norms = squared_norms(sample)
     shares = 1 / np.where(norms > 0, norms, np.inf)[:, None]
-    start = np.random.default_rng(0).standard_normal((sample.shape[1], _WIDTH))
+    start = np.random.default_rng(0).standard_normal((sample.shape[1], width))
     axes = leading_axes(lambda axes: sample.T @ (shares * (sample @ axes)), start)
     return {"origin": origin, "axes": axes}
 

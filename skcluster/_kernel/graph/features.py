@@ -1,96 +1,159 @@
 """The feature map of ``kernel="nearest_neighbors"``.
 
-The kernel is heat diffusion on a neighbour graph whose edges weaken where rows are
-sparse, normalised so that K(x, x) = 1. Its features are the graph's slowest modes,
-each damped by its eigenvalue. Any other row takes the features of its nearest node.
+A node's features have three parts: the graph's slowest modes, damped as in heat
+diffusion; a mark of its component, as high as the gap around that is wide; and, as far
+as distances concentrate, the direction in which the rows around it lie.
 """
 
+from functools import cached_property
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from skcluster._kernel.graph.spectrum import (
-    contract,
-    lowest_modes,
-    neighbor_graph,
-    scale_edges,
-)
-from skcluster._neighbors.exact import nearest_rows
+from skcluster._data.origin import origin_of
+from skcluster._data.rows import squared_norms
+from skcluster._kernel.graph.edges import neighbor_graph
+from skcluster._kernel.graph.gaps import Gaps, join_components, measure_gaps
+from skcluster._kernel.graph.spectrum import contract, lowest_modes
+from skcluster._neighbors.cells import nearest_in_cells
+from skcluster._neighbors.sketch import fit_sketch, sketched
+from skcluster._runtime.memory import require_memory
 from skcluster._runtime.types import Array, Matrix
-from skcluster._runtime.workers import Workers
+from skcluster._runtime.workers import Workers, tiles
 
-#: Edges weaken as this power of their ends' neighbourhood radius. Higher follows
-#: valleys of density more closely, and also its noise.
-_DENSITY_POWER = 8
-#: Radii count up to this factor either side of the median. Wider tells more densities
-#: apart; narrower keeps outliers and near-duplicates from becoming clusters.
-_RADIUS_RANGE = 2
-#: The share of K(x, x) that says which component x is in. Without it, the fringes of
-#: two components are as alike as each is to its own core, and end up in one cluster.
-_COMPONENT_SHARE = 0.6
-#: Modes kept beyond `n_clusters`, at most: they settle close calls, and cost time.
-_EXTRA_MODES = 6
+#: Modes kept beyond `n_clusters`, as a number and a share of it: they settle close
+#: calls, and cost time.
+_EXTRA_MODES, _EXTRA_SHARE = 10, 0.25
+#: The diffusion time, in lifetimes of the first mode that k clusters do not need.
+#: Shorter evens the clusters' sizes; longer lets knots of a few rows be clusters.
+_TIME = 0.8
 #: Larger graphs are contracted first: finer borders against the eigensolver's time.
 _MAX_NODES = 2000
 #: Raises that limit for many clusters, so that each still spans several nodes.
-_NODES_PER_MODE = 20
+_NODES_PER_MODE = 15
+#: A bridge's share of the weight of its ends' edges: enough only to say what is next
+#: to what.
+_BRIDGE = 1e-3
+#: Steps of the random walk that smooths features, and the share that moves in each.
+_N_STEPS, _MOVING = 4, 0.7
+#: The fewest and the most principal axes of the directions; between them, k.
+_AXES = 32, 128
+#: A row counts as at most this many typical lengths from the middle, and has less than
+#: a full direction within this share of one.
+_LONGEST, _SHORTEST = 3, 0.05
+#: With more components than this beyond k, the small ones are thinned, not joined.
+_MOST_BRIDGES = 100
+#: Bytes that one feature of one row needs at the peak of a fit.
+_PER_FEATURE = 32
+#: Nodes in one task of the walk.
+_TASK_ROWS = 8192
 
 
-def fit_neighbor_map(
-    X: Matrix, weights: Array, n_clusters: int, n_neighbors: int, workers: Workers
-) -> tuple[Array, dict[str, Any]]:
-    """Return the features of the distinct rows `X`, and the state that maps others."""
-    nodes = X = X.astype(np.float64, copy=False)
-    while True:
-        size = min(n_neighbors + 1, len(weights))
-        indices, distances = nearest_rows(nodes, nodes, size, workers)
-        graph = neighbor_graph(indices)
-        if connected_components(graph, directed=False)[0] <= n_clusters:
-            break
-        # With more components than clusters, nothing in the graph says which belong
-        # together. Fewer nodes have longer edges, which join the nearest ones.
-        nodes, weights = nodes[::2], weights[::2]
+class Diffusion:
+    """The graph of the distinct rows `X`, built once, and its features for any k."""
 
-    if len(weights) <= n_clusters:
-        features = np.eye(len(weights))
-    else:
-        radii = distances.mean(axis=1)
-        features = _diffusion_features(graph, radii, weights, n_clusters)
-    state = {"nodes": nodes.copy(), "features": features}
-    if nodes is X:
-        return features[indices[:, 0]], state
-    return neighbor_features(state, X, workers), state
+    def __init__(
+        self, X: Matrix, weights: Array, n_neighbors: int, workers: Workers
+    ) -> None:
+        self._n_neighbors, self._workers = n_neighbors, workers
+        self.graph = neighbor_graph(X, weights, n_neighbors, workers)
+        self._degrees = self.graph.edges.sum(axis=1)
+        self._contracted: dict[int, tuple[sparse.csr_array, Array, Array]] = {}
+
+    def feature_map(self, n_clusters: int) -> dict[str, Any]:
+        """Return the nodes and their features, as `neighbor_features` takes them."""
+        graph, n_nodes = self.graph, len(self.graph.weights)
+        if graph.components.max() >= n_clusters + _MOST_BRIDGES:
+            return self._thinned.feature_map(n_clusters)
+        n_axes = int(np.clip(n_clusters, *_AXES)) if graph.concentration else 0
+        n_modes = min(int(n_clusters * (1 + _EXTRA_SHARE)) + _EXTRA_MODES, n_nodes)
+        require_memory(
+            n_nodes * (n_modes + n_axes) * _PER_FEATURE,
+            "Ask for fewer clusters, or fit a sample.",
+        )
+        if n_nodes <= n_clusters:
+            parts = [np.eye(n_nodes)]
+        else:
+            groups = join_components(graph, self._gaps, n_clusters)
+            parts = [self._modes(groups.bridges, n_clusters, n_modes)]
+            if len(groups.heights) > 1:
+                parts.append(np.diag(groups.heights)[groups.labels[graph.components]])
+            if n_axes:
+                parts.append(graph.concentration * self._directions(n_axes))
+        features = np.hstack(parts)
+        return {"nodes": graph.nodes, "cells": graph.cells, "features": features}
+
+    @cached_property
+    def _gaps(self) -> Gaps:
+        return measure_gaps(self.graph, self._workers)
+
+    @cached_property
+    def _thinned(self) -> "Diffusion":
+        """The same without half of each small component, such as near-duplicates.
+
+        Fewer nodes have longer edges, which reach the components around them.
+        """
+        graph, sizes = self.graph, np.bincount(self.graph.components)
+        is_small = (sizes <= 2 * np.median(sizes))[graph.components]
+        order = np.argsort(graph.components, kind="stable")
+        dropped = order[is_small[order]][1::2]
+        kept = np.delete(np.arange(len(order)), dropped)
+        return Diffusion(
+            graph.nodes[kept], graph.weights[kept], self._n_neighbors, self._workers
+        )
+
+    def _modes(self, bridges: Array, n_clusters: int, count: int) -> Array:
+        """Return the `count` slowest modes, damped, with each node's of unit length."""
+        n_nodes = max(_MAX_NODES, _NODES_PER_MODE * count)
+        if n_nodes not in self._contracted:
+            # Between counting rows, which lets outliers form clusters, and counting
+            # edges, which lets sparse clusters vanish and favours knots.
+            masses = self._degrees ** ((1 - self.graph.concentration) / 2)
+            self._contracted = {n_nodes: contract(self.graph.edges, masses, n_nodes)}
+        edges, masses, joined = self._contracted[n_nodes]
+        strengths = _BRIDGE * np.sqrt(self._degrees[bridges].prod(axis=1))
+        added = sparse.csr_array((strengths, tuple(joined[bridges].T)), edges.shape)
+        values, modes = lowest_modes(edges + added + added.T, masses, count)
+        modes *= np.exp(-_TIME * values / values[n_clusters])
+        modes = self._smoothed(modes[joined])
+        modes /= np.sqrt(squared_norms(modes))[:, None]
+        return modes
+
+    def _directions(self, n_axes: int) -> Array:
+        """Return the direction of each node's surroundings from the middle of all.
+
+        The modes see a knot of rows as unlike everything else. This says which cluster
+        it is nearest.
+        """
+        nodes = self.graph.nodes
+        points = sketched(nodes, fit_sketch(nodes, n_axes), self._workers)
+        points = points - origin_of(points)
+        lengths = np.sqrt(squared_norms(points))
+        typical = max(np.median(lengths), np.finfo(np.float64).tiny)
+        points /= np.maximum(typical, lengths / _LONGEST)[:, None]
+        points = self._smoothed(points - points.mean(axis=0))
+        points /= np.sqrt(squared_norms(points) + _SHORTEST**2)[:, None]
+        return points
+
+    @cached_property
+    def _walk(self) -> list[sparse.csr_array]:
+        """The matrix of one step of the walk, in tiles of rows."""
+        n_nodes = len(self._degrees)
+        moves = sparse.diags_array(_MOVING / self._degrees) @ self.graph.edges
+        step = (moves + (1 - _MOVING) * sparse.eye_array(n_nodes)).tocsr()
+        return [step[tile] for tile in tiles(n_nodes, _TASK_ROWS)]
+
+    def _smoothed(self, values: Array) -> Array:
+        """Return the mean of `values` where a short random walk from each node ends."""
+        for _ in range(_N_STEPS):
+            step = methodcaller("dot", values)
+            values = np.vstack(self._workers.map(step, self._walk))
+        return values
 
 
 def neighbor_features(state: dict[str, Any], X: Matrix, workers: Workers) -> Array:
     """Return the features of each row's nearest node."""
-    X = X.astype(np.float64, copy=False)
-    nearest, _ = nearest_rows(state["nodes"], X, 1, workers)
+    nearest, _ = nearest_in_cells(state["nodes"], state["cells"], X, 1, workers)
     return state["features"][nearest[:, 0]]
-
-
-def _diffusion_features(
-    graph: sparse.csr_array, radii: Array, weights: Array, n_clusters: int
-) -> Array:
-    radii = np.maximum(radii, np.finfo(np.float64).tiny)
-    typical = np.median(radii)
-    radii = radii.clip(typical / _RADIUS_RANGE, typical * _RADIUS_RANGE) / typical
-    densities = radii**-_DENSITY_POWER
-    graph = scale_edges(graph, np.sqrt(densities * weights / weights.max()))
-    # Halfway between counting rows, which lets outliers form clusters, and counting
-    # edges, which lets sparse clusters vanish.
-    masses = np.sqrt(graph.sum(axis=1))
-    count = min(n_clusters + _EXTRA_MODES, len(weights))
-    n_nodes = max(_MAX_NODES, _NODES_PER_MODE * count)
-    graph, masses, joined = contract(graph, masses, n_nodes)
-    values, modes = lowest_modes(graph, masses, count)
-    # Diffuse until the first mode that k clusters do not need has decayed by 1 / e.
-    modes *= np.exp(-values / values[n_clusters])
-    modes *= np.sqrt(1 - _COMPONENT_SHARE) / np.linalg.norm(
-        modes, axis=1, keepdims=True
-    )
-    n_components, components = connected_components(graph, directed=False)
-    marks = np.sqrt(_COMPONENT_SHARE) * (components[:, None] == range(n_components))
-    return np.hstack([modes, marks])[joined]

@@ -1,5 +1,6 @@
 """The geometry and the model of ``kernel="nearest_neighbors"``."""
 
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,14 +9,10 @@ from skcluster._data.rows import DistinctRows
 from skcluster._euclidean.centroids import Centroids
 from skcluster._euclidean.space import EuclideanSpace
 from skcluster._kernel.gram import ComputedGram, Gram
-from skcluster._kernel.graph.features import fit_neighbor_map, neighbor_features
-from skcluster._runtime.memory import require_memory
+from skcluster._kernel.graph.features import Diffusion, neighbor_features
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
 from skcluster._solver.geometry import Geometry
-
-#: Bytes that a row needs at the peak of a fit, for each neighbour and each cluster.
-_PER_EDGE, _PER_FEATURE = 150, 32
 
 
 class GraphModel(NamedTuple):
@@ -51,6 +48,11 @@ class GraphModel(NamedTuple):
         return neighbor_features(self.graph, X, workers)
 
 
+def upgrade_graph(graph: dict[str, Any]) -> dict[str, Any]:
+    """Return a graph of format 1, whose search was always exact, in today's format."""
+    return graph | {"cells": None}
+
+
 class GraphKernel(Geometry):
     """A neighbour graph's features, which depend on k, in a Euclidean space."""
 
@@ -60,21 +62,28 @@ class GraphKernel(Geometry):
     def __init__(
         self, rows: DistinctRows, n_clusters: int, n_neighbors: int, workers: Workers
     ) -> None:
-        self._given, n_rows = (rows, n_clusters, n_neighbors), len(rows.weights)
-        require_memory(
-            n_rows * (_PER_EDGE * min(n_neighbors, n_rows) + _PER_FEATURE * n_clusters),
-            "Lower n_neighbors, ask for fewer clusters, or fit a sample.",
-        )
-        features, self._graph = fit_neighbor_map(
-            rows.X, rows.weights, n_clusters, n_neighbors, workers
-        )
-        self.space = EuclideanSpace(features, rows.weights, workers, is_derived=True)
+        self._rows, self._workers = rows, workers
+        self._diffusion = Diffusion(rows.X, rows.weights, n_neighbors, workers)
+        self._embed(n_clusters)
 
     def for_clusters(self, n_clusters: int) -> Geometry:
-        rows, own, n_neighbors = self._given
-        if n_clusters == own:
+        if n_clusters == self._n_clusters:
             return self
-        return GraphKernel(rows, n_clusters, n_neighbors, self.space.workers)
+        other = copy(self)
+        other._embed(n_clusters)
+        return other
+
+    def _embed(self, n_clusters: int) -> None:
+        rows, workers = self._rows, self._workers
+        self._n_clusters = n_clusters
+        self._graph = self._diffusion.feature_map(n_clusters)
+        features = self._graph["features"]
+        if len(features) < len(rows.weights):
+            self.algorithm = "thinned"
+            features = neighbor_features(self._graph, rows.X, workers)
+        else:
+            self.algorithm = "exact" if self._graph["cells"] is None else "approximate"
+        self.space = EuclideanSpace(features, rows.weights, workers, is_derived=True)
 
     def centers_at_points(self, points: Array) -> Array:
         return neighbor_features(self._graph, points, self.space.workers)

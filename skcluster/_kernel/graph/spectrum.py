@@ -1,4 +1,4 @@
-"""Neighbour graphs and the low end of their spectrum."""
+"""The low end of a graph's spectrum, and the contraction that makes it cheap."""
 
 import numpy as np
 from scipy import linalg, sparse
@@ -6,55 +6,15 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
 from skcluster._data.ties import coarse
-from skcluster._runtime.compile import compiled
+from skcluster._kernel.graph.edges import scale_edges
 from skcluster._runtime.types import Array
 
-#: The weight of an edge that only one end chose. Lower keeps thin shapes apart; higher
-#: holds on to outliers.
-_ONE_SIDED = 0.1
-#: The power of the share of neighbours that an edge's ends have in common. Higher cuts
-#: more bridges between clusters, and more of the clusters themselves.
-_SHARED_POWER = 2
 #: Up to this many rows a dense eigensolver is the fastest.
 _DENSE_ROWS = 150
 #: Makes the Laplacian invertible: under the eigenvalues that matter, over rounding.
 _SHIFT = 1e-8
 #: The eigensolver's relative accuracy, against its time.
 _TOLERANCE = 1e-7
-
-
-def neighbor_graph(indices: Array) -> sparse.csr_array:
-    """Link each row to the rows in `indices`, by how many neighbours they share.
-
-    A row counts among its own neighbours. The symmetric weights depend on ranks alone,
-    so they adapt to any local scale.
-    """
-    n_rows, size = indices.shape
-    strengths = (np.arange(size + 1) / size) ** _SHARED_POWER
-    edges = strengths[_count_shared(indices)]
-    edges[indices == np.arange(n_rows)[:, None]] = 0
-    one_way = sparse.csr_array(
-        (edges.ravel(), indices.ravel(), np.arange(n_rows + 1) * size),
-        shape=(n_rows, n_rows),
-    )
-    other_way = one_way.T.tocsr()
-    either, both = one_way + other_way, one_way.minimum(other_way)
-    return _ONE_SIDED * either + (1 - 2 * _ONE_SIDED) * both
-
-
-@compiled
-def _count_shared(indices: Array) -> Array:
-    """Count the members that each neighbourhood shares with each of its members'."""
-    n_rows, size = indices.shape
-    counts = np.zeros((n_rows, size), dtype=np.intp)
-    last_seen_by = np.full(n_rows, -1)
-    for row in range(n_rows):
-        for member in indices[row]:
-            last_seen_by[member] = row
-        for column in range(size):
-            for member in indices[indices[row, column]]:
-                counts[row, column] += last_seen_by[member] == row
-    return counts
 
 
 def contract(
@@ -119,13 +79,6 @@ def lowest_modes(
             found = _lanczos(laplacian, components, heights, count - n_zeros)
         values[n_zeros:], vectors[:, n_zeros:] = found
     return np.maximum(values, 0), vectors / roots[:, None]
-
-
-def scale_edges(graph: sparse.csr_array, factors: Array) -> sparse.csr_array:
-    """Return the graph with each edge multiplied by the factors of both its ends."""
-    scaled = graph.copy()
-    scaled.data *= np.repeat(factors, np.diff(graph.indptr)) * factors[graph.indices]
-    return scaled
 
 
 def _lanczos(

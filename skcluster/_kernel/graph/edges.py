@@ -1,0 +1,152 @@
+"""The weighted neighbour graph of some rows. Nothing here depends on k."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from skcluster._data.ties import coarse
+from skcluster._neighbors.cells import Cells
+from skcluster._neighbors.exact import nearest_rows, pair_distances
+from skcluster._neighbors.search import indexed_neighbors
+from skcluster._runtime.compile import compiled
+from skcluster._runtime.memory import require_memory
+from skcluster._runtime.types import Array, Matrix
+from skcluster._runtime.workers import Workers
+
+#: Concentration runs from 0 to 1 as the distance to a neighbour runs between these
+#: shares of the distance to any row. Lower treats more data as a cloud, not a shape.
+_SHAPE_RATIO, _CLOUD_RATIO = 0.1, 0.5
+#: Rows on which that is measured.
+_PROBES = 200
+#: At full concentration a row has this many times `n_neighbors` edges, which reach out
+#: of knots such as paraphrases; but no more than this share of the root of the rows.
+_WIDENING, _ROOT_SHARE = 3, 0.5
+#: And its edges weaken as this power of their rank, so the nearest still count most.
+_RANK_POWER = 0.7
+#: An added edge is at most this many times as long as the last of `n_neighbors`.
+_LONGEST_ADDED = 5
+#: The weight of an edge that only one end chose. Lower keeps thin shapes apart; higher
+#: holds on to outliers.
+_ONE_SIDED = 0.1
+#: The power of the share of neighbours that an edge's ends have in common. Higher cuts
+#: more bridges between clusters, and more of the clusters themselves.
+_SHARED_POWER = 2
+#: Without concentration, edges weaken as this power of their ends' radius. Higher
+#: follows valleys of density more closely, and also its noise.
+_DENSITY_POWER = 8
+#: Radii count up to this factor either side of the median. Wider tells more densities
+#: apart; narrower keeps outliers and near-duplicates from becoming clusters.
+_RADIUS_RANGE = 2
+#: So do weights. Wider lets light rows cut the graph into more pieces than it has.
+_WEIGHT_RANGE = 16
+#: Bytes that an edge needs at the peak of a fit.
+_PER_EDGE = 120
+
+
+class Graph(NamedTuple):
+    """Distinct rows as nodes, and the edges between them."""
+
+    nodes: Matrix
+    weights: Array
+    edges: sparse.csr_array
+    components: Array
+    cells: Cells  #: where the neighbours were looked for
+    concentration: float
+
+
+def neighbor_graph(
+    X: Matrix, weights: Array, n_neighbors: int, workers: Workers
+) -> Graph:
+    """Link each of the distinct rows `X` to its nearest."""
+    n_rows = len(weights)
+    size = min(n_neighbors + 1, n_rows)  # a row counts among its own neighbours
+    concentration = _concentration(X, size, workers)
+    widened = n_neighbors * (1 + (_WIDENING - 1) * concentration)
+    count = max(size, 1 + int(min(widened, _ROOT_SHARE * np.sqrt(n_rows))))
+    require_memory(n_rows * count * _PER_EDGE, "Lower n_neighbors, or fit a sample.")
+    cells, indices, distances = indexed_neighbors(X, count, workers)
+
+    strengths = _shared_neighbors(indices, workers) ** _SHARED_POWER
+    strengths[:, 1:] *= np.arange(1.0, count) ** (-_RANK_POWER * concentration)
+    strengths[indices == np.arange(n_rows)[:, None]] = 0
+    strengths[distances > _LONGEST_ADDED * distances[:, size - 1 : size]] = 0
+    # In a cloud, a wide neighbourhood is a noisy row, and no sign of a valley.
+    power = _DENSITY_POWER * (1 - concentration) ** 2
+    densities = _relative(distances[:, :size].mean(axis=1), _RADIUS_RANGE) ** -power
+    densities *= _relative(weights, _WEIGHT_RANGE)
+    edges = scale_edges(_symmetric(indices, strengths), np.sqrt(densities))
+    components = connected_components(edges, connection="strong")[1]
+    return Graph(X, weights, edges, components, cells, concentration)
+
+
+def scale_edges(edges: sparse.csr_array, factors: Array) -> sparse.csr_array:
+    """Return each edge multiplied by the factors of both its ends."""
+    scaled = edges.copy()
+    scaled.data *= np.repeat(factors, np.diff(edges.indptr)) * factors[edges.indices]
+    return scaled
+
+
+def _concentration(X: Matrix, size: int, workers: Workers) -> float:
+    """Return 0 if neighbours are far nearer than other rows, up to 1 if they are not.
+
+    Shapes are near 0, in any number of features. Noisy clouds are near 1: there the
+    order of a row's neighbours owes much to chance.
+    """
+    n_rows = X.shape[0]
+    if size < 2:
+        return 0.0
+    rng = np.random.default_rng(0)
+    probes = rng.choice(n_rows, min(n_rows, _PROBES), replace=False)
+    others = (probes + rng.integers(1, n_rows, len(probes))) % n_rows
+    near = np.median(nearest_rows(X, X[probes], size, workers)[1][:, 1:].mean(axis=1))
+    far = np.median(pair_distances(X, probes, others))
+    ratio = near / far if near < far else 1
+    return round(float(np.interp(ratio, [_SHAPE_RATIO, _CLOUD_RATIO], [0, 1])), 2)
+
+
+def _relative(values: Array, factor: float) -> Array:
+    """Return `values` over their median, kept within `factor` of one."""
+    values = np.maximum(values, np.finfo(np.float64).tiny)
+    typical = np.median(values)
+    return coarse(values.clip(typical / factor, typical * factor) / typical)
+
+
+def _symmetric(indices: Array, strengths: Array) -> sparse.csr_array:
+    n_rows, count = indices.shape
+    one_way = sparse.csr_array(
+        (strengths.ravel(), indices.ravel(), np.arange(n_rows + 1) * count),
+        shape=(n_rows, n_rows),
+    )
+    other_way = one_way.T.tocsr()
+    either, both = one_way + other_way, one_way.minimum(other_way)
+    return _ONE_SIDED * either + (1 - 2 * _ONE_SIDED) * both
+
+
+def _shared_neighbors(indices: Array, workers: Workers) -> Array:
+    """Return the share of each neighbourhood that each of its members' has too."""
+    shares = np.empty(indices.shape)
+    workers.over_rows(
+        lambda start, stop: _count_shared(indices, start, stop, shares),
+        len(indices),
+        cost=indices.size * indices.shape[1],
+    )
+    return shares
+
+
+@compiled
+def _count_shared(indices: Array, start: int, stop: int, shares: Array) -> None:
+    """Write `shares` for the rows from `start` to `stop`."""
+    n_rows, count = indices.shape
+    is_member = np.zeros(n_rows, dtype=np.uint8)
+    for row in range(start, stop):
+        for column in range(count):
+            is_member[indices[row, column]] = 1
+        for column in range(count):
+            neighbor, shared = indices[row, column], 0
+            for other in range(count):
+                shared += is_member[np.uint64(indices[neighbor, other])]
+            shares[row, column] = shared / count
+        for column in range(count):
+            is_member[indices[row, column]] = 0
