@@ -36,8 +36,8 @@ class Profile(ABC):
         """Return the typical value of a cluster, or of all rows."""
 
     @abstractmethod
-    def cell(self, cluster: int | None) -> str:
-        """Return `typical` as text for a table."""
+    def cell(self, cluster: int | None, width: int = _NAME_WIDTH) -> str:
+        """Return `typical` as text for a table; a name is cut to `width`."""
 
     @abstractmethod
     def trait(self, cluster: int) -> str:
@@ -106,7 +106,7 @@ class Numbers(Profile):
         median = self._overall if cluster is None else self._medians[cluster]
         return self._value(median)
 
-    def cell(self, cluster: int | None) -> str:
+    def cell(self, cluster: int | None, width: int = _NAME_WIDTH) -> str:
         return show(self.typical(cluster), self._digits)
 
     def trait(self, cluster: int) -> str:
@@ -193,9 +193,9 @@ class Categories(Profile):
     def typical(self, cluster: int | None) -> Any:
         return next(iter(self.shares(cluster, 1)), None)
 
-    def cell(self, cluster: int | None) -> str:
+    def cell(self, cluster: int | None, width: int = _NAME_WIDTH) -> str:
         for level, share in self.shares(cluster, 1).items():
-            return f"{_name_of(level)} ({percent(share)})"
+            return f"{shorten(_name_of(level), width)} ({percent(share)})"
         return MISSING
 
     def trait(self, cluster: int) -> str:

@@ -42,8 +42,8 @@ def take(X: Data, indices: Array) -> Data:
 def _take_lazily(X: Data, indices: Array) -> Any:
     if not hasattr(X, "map_partitions"):
         return (X.copy().compute_chunk_sizes() if np.isnan(X.size) else X)[indices]
-    starts = np.r_[0, np.cumsum(X.map_partitions(len).compute())]
-    cuts = indices.searchsorted(starts)
+    starts: Array = np.r_[0, np.cumsum(X.map_partitions(len).compute())]
+    cuts = np.searchsorted(indices, starts).tolist()
 
     def pick(part: Any, partition_info: dict[str, Any]) -> Any:
         number = partition_info["number"]

@@ -1,5 +1,6 @@
 """The terms that tell each cluster's texts from the rest."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,8 +15,14 @@ from skcluster.inspection._words import is_missing, percent, show
 
 #: A word of two characters or more, which may have an apostrophe in it.
 _WORD = r"\w\w+(?:['\u2019]\w+)?"
-#: What a term of English stop words alone counts for. "Not" or "top" can still win.
+#: Pairs of words are counted too in texts this short on average: time against sense.
+_SHORT_TEXT = 200
+#: What a term with an English stop word counts for. "Not" or "top up" can still win.
 _STOP_WORD_WORTH = 1 / 3
+#: A phrase wins over its words unless they are this much commoner.
+_PHRASE_WORTH = 1.5
+#: Words that differ only in these endings are listed once.
+_ENDING = re.compile(r"(?<=\w{3})(ing|ed|es|e|s)$")
 
 
 class Term(NamedTuple):
@@ -47,16 +54,18 @@ def count_terms(column: Column) -> tuple[Matrix, Sequence[str]]:
             return first.transform(texts), first.get_feature_names_out()
         split = first.build_analyzer()
     else:
-        own = [step for step in column.steps if isinstance(step, VECTORIZERS)]
-        stop_words = own[0].stop_words if own else None
-        words = CountVectorizer(stop_words=stop_words, token_pattern=_WORD)
-        split = words.build_analyzer()
         texts = list(map(str, texts))
-    terms = list(map(split, texts))
-    if not any(terms):
+        own = [step for step in column.steps if isinstance(step, VECTORIZERS)]
+        is_short = np.mean(list(map(len, texts))) <= _SHORT_TEXT
+        split = CountVectorizer(
+            stop_words=own[0].stop_words if own else None,
+            token_pattern=_WORD,
+            ngram_range=(1, 2 if is_short else 1),
+        ).build_analyzer()
+    if not any(map(split, texts)):
         return sparse.csr_array((len(texts), 0)), []
-    counter = CountVectorizer(analyzer=list)
-    return counter.fit_transform(terms), counter.get_feature_names_out()
+    counter = CountVectorizer(analyzer=split)
+    return counter.fit_transform(texts), counter.get_feature_names_out()
 
 
 def top_terms(
@@ -74,9 +83,7 @@ def top_terms(
     amounts = members @ sparse.csr_array(counts != 0)
     amounts.sort_indices()
     totals, tops = amounts.sum(axis=0), []
-    worth = np.array(
-        [1 if _content_words(name) else _STOP_WORD_WORTH for name in names]
-    )
+    worth = np.array([_worth(name) for name in names])
     for cluster, size in enumerate(groups.sizes):
         span = slice(*amounts.indptr[cluster : cluster + 2])
         terms, own = amounts.indices[span], amounts.data[span]
@@ -85,24 +92,28 @@ def top_terms(
         # Half a row keeps the score finite for a term that the rest never has.
         rarity = np.log(inside * (rest + 0.5) / (others + 0.5)) if rest else 1
         order = np.argsort(-inside * rarity * worth[terms], kind="stable")
-        order = order[inside[order] > outside[order]]
+        order = order[(inside > outside)[order]]
         found = (Term(str(names[terms[at]]), inside[at], outside[at]) for at in order)
         tops.append(_without_repeats(found, n_terms))
     return tops
 
 
-def _content_words(term: str) -> set[str]:
-    return set(str(term).split()) - ENGLISH_STOP_WORDS
+def _worth(term: str) -> float:
+    """Return what a term counts for. "Direct debit" says more than "my debit"."""
+    is_stop = [word in ENGLISH_STOP_WORDS for word in str(term).split()]
+    worth = _STOP_WORD_WORTH if any(is_stop) else 1
+    return worth * _PHRASE_WORTH if len(is_stop) > len(set(is_stop)) == 1 else worth
 
 
 def _without_repeats(terms: Iterable[Term], count: int) -> list[Term]:
-    """Return the first `count` terms, but no phrase that adds nothing to the others."""
+    """Return the first `count` terms, but none that adds nothing to those before."""
     kept: list[Term] = []
     seen: set[str] = set()
     for term in terms:
         if len(kept) == count:
             break
-        if seen.isdisjoint(term.name.split()) or _content_words(term.name) - seen:
+        stems = {_ENDING.sub("", word) for word in term.name.split()}
+        if seen.isdisjoint(stems):
             kept.append(term)
-            seen.update(term.name.split())
+            seen.update(stems)
     return kept

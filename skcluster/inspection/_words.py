@@ -60,4 +60,4 @@ def shorten(text: str, width: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     """Return "1 row" or "1,200 rows"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -11,7 +11,7 @@ from matplotlib.patheffects import withStroke
 from sklearn.base import BaseEstimator
 
 from skcluster._runtime.types import Array, Data
-from skcluster.plot._models import unwrap
+from skcluster.inspection._models import unwrap
 from skcluster.plot._sample import Sample, draw_sample
 from skcluster.plot._style import INK, draw_rows, palette, whole_ticks
 from skcluster.plot._views import View, make_view
@@ -33,7 +33,11 @@ def plot_history(
     Each panel colours the rows by that iteration's assignment. Rings mark the centres
     they were assigned to, crosses the centres after the update, and lines the paths so
     far. A kernel's centres cannot be drawn, so its panels show the assignments alone.
-    Rows are laid out as in `plot_clusters`.
+    Rows are laid out as in `plot_clusters`. Where there are more iterations than
+    panels, the titles say which are left out.
+
+    The objective is ``history_[i].inertia``, which is measured after the assignment
+    and before the update: to the rings, not the crosses.
 
     Fit with ``keep_history=True``, and with ``refine=False`` or a given start: the
     history begins after the search for a better start, which leaves few steps to see.
@@ -92,13 +96,13 @@ def plot_history(
 
     panels = _panels(ax, len(history))
     steps = _spread(len(history), len(panels) - 1)
-    for panel, step in zip(panels, steps, strict=False):
+    for panel, step, before in zip(panels, steps, [-1, *steps], strict=False):
         _draw_step(
             panel, sample, view, np.asarray(history[step].labels[sample.indices])
         )
         if paths is not None:
             _draw_paths(panel, paths, step)
-        panel.set_title(f"Iteration {step + 1}")
+        panel.set_title(_title(step, before))
     for panel in panels[len(steps) : -1]:
         panel.set_axis_off()
     _draw_objective(panels[-1], np.array([step.inertia for step in history]), steps)
@@ -129,11 +133,19 @@ def _spread(n_iter: int, count: int) -> Array:
     return np.maximum(steps, np.arange(count))
 
 
+def _title(step: int, before: int) -> str:
+    """Name an iteration, and those left out since the panel `before` it."""
+    title, first, last = f"Iteration {step + 1}", before + 2, step
+    if first > last:
+        return title
+    return f"{title} ({first if first == last else f'{first} to {last}'} not shown)"
+
+
 def _draw_step(ax: Axes, sample: Sample, view: View, labels: Array) -> None:
     if view.is_strips:
         moves = np.c_[np.zeros(len(labels)), labels - sample.labels]
         view = view._replace(points=view.points + moves)
-    draw_rows(ax, view, palette(sample.n_clusters)[labels], scale=0.7)
+    draw_rows(ax, view, labels, scale=0.7)
 
 
 def _draw_paths(ax: Axes, paths: Array, step: int) -> None:
@@ -153,4 +165,4 @@ def _draw_objective(ax: Axes, inertias: Array, steps: Array) -> None:
     iterations = np.arange(1, len(inertias) + 1)
     ax.plot(iterations, inertias, color=INK, marker="o", markevery=steps.tolist())
     ax.xaxis.set_major_locator(whole_ticks())
-    ax.set(title="Objective", xlabel="iteration", ylabel="inertia")
+    ax.set(title="Objective before each update", xlabel="iteration", ylabel="inertia")

@@ -4,13 +4,20 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from skcluster._data.validation import check_parameter, check_rows, dense
 from skcluster._runtime.types import Array, Data, Matrix
-from skcluster.plot._models import for_arrays, has_kernel, unwrap
+from skcluster.inspection._models import (
+    for_arrays,
+    has_kernel,
+    label_rows,
+    prepare,
+    unwrap,
+)
+from skcluster.inspection._rows import count_rows, take
+from skcluster.inspection._words import counted
 
 
 class Sample(NamedTuple):
@@ -20,20 +27,26 @@ class Sample(NamedTuple):
     labels: Array
     indices: Array  #: positions in `X`, in rising order
     n_total: int
-    columns: list[str] | None  #: the column names of `X`
+    given: Data  #: the same rows, as the user gave them
     steps: list[Any]
     clusterer: Any  #: takes arrays
 
     @property
     def n_clusters(self) -> int:
         """Return k."""
-        return len(self.clusterer.representative_indices_)
+        return self.clusterer._n_features_out
+
+    @property
+    def columns(self) -> list[str] | None:
+        """Return the column names of `X`, if it has any."""
+        has_names = hasattr(self.given, "columns")
+        return [str(name) for name in self.given.columns] if has_names else None
 
     @property
     def caption(self) -> str:
         """Say how much of `X` this is."""
         if len(self.indices) == self.n_total:
-            return f"{self.n_total:,} row{'s' * (self.n_total != 1)}"
+            return counted(self.n_total, "row")
         return f"{len(self.indices):,} of {self.n_total:,} rows"
 
 
@@ -46,7 +59,7 @@ def draw_sample(
     """Draw at most `max_rows` rows, pass them through `model`, and label them."""
     steps, clusterer = unwrap(model)
     check_parameter("max_rows", max_rows, kind=Integral, least=1)
-    n_total = _count_rows(X)
+    n_total = count_rows(X)
     is_precomputed = has_kernel(clusterer, "precomputed")
     if is_precomputed and n_total != clusterer.n_features_in_:
         raise ValueError(
@@ -54,29 +67,15 @@ def draw_sample(
             f"test x train block lacks K(x, x). X has {n_total} rows, and the model "
             f"was fitted on {clusterer.n_features_in_}."
         )
-    kept = np.asarray(clusterer.representative_indices_)
+    kept = np.asarray(getattr(clusterer, "representative_indices_", []), dtype=np.intp)
     indices = _choose(n_total, max_rows, kept, check_random_state(random_state))
-    rows = _take(X, indices)
-    for step in steps:
-        rows = step.transform(rows)
-    labels = clusterer.predict(rows)
+    given = take(X, indices)
+    rows = prepare(steps, given)
+    labels = label_rows(clusterer, rows)
     rows = check_rows(rows)
     if is_precomputed:
         rows = _square_block(rows, indices)
-    columns = [str(name) for name in X.columns] if hasattr(X, "columns") else None
-    return Sample(rows, labels, indices, n_total, columns, steps, for_arrays(clusterer))
-
-
-def _count_rows(X: Data) -> int:
-    shape = (len(X),) if isinstance(X, list | tuple) else getattr(X, "shape", ())
-    if not shape or not isinstance(shape[0], Integral):
-        raise TypeError(
-            "X must be an array, data frame, sparse matrix or list whose number of "
-            f"rows is known; got {type(X).__name__}."
-        )
-    if not shape[0]:
-        raise ValueError("X has no rows to draw.")
-    return int(shape[0])
+    return Sample(rows, labels, indices, n_total, given, steps, for_arrays(clusterer))
 
 
 def _choose(
@@ -85,20 +84,11 @@ def _choose(
     """Draw evenly, but include `kept`, so that even small clusters show."""
     if n_total <= max_rows:
         return np.arange(n_total)
-    kept = np.unique(kept[kept < n_total])[:max_rows]
+    kept = np.unique(kept[(kept >= 0) & (kept < n_total)])[:max_rows]
     # Unlike RandomState, a Generator draws without shuffling all the positions.
     generator = np.random.default_rng(rng.randint(2**31 - 1))
     drawn = generator.choice(n_total, max_rows, replace=False)
     return np.sort(np.r_[kept, drawn[~np.isin(drawn, kept)]][:max_rows])
-
-
-def _take(X: Data, indices: Array) -> Data:
-    if isinstance(X, list | tuple):
-        return [X[index] for index in indices]
-    if sparse.issparse(X):
-        return X.tocsr()[indices]
-    rows = X.iloc[indices] if hasattr(X, "iloc") else X[indices]
-    return rows.compute() if hasattr(X, "dask") else rows
 
 
 def _square_block(rows: Matrix, indices: Array) -> Array:

@@ -9,8 +9,9 @@ from skcluster._estimators.lloyd_kmeans import LloydKMeans
 from skcluster._kernel.gram import ComputedGram
 from skcluster._runtime.types import Array, Data
 from skcluster._runtime.workers import Workers
+from skcluster.inspection._models import has_kernel, is_cosine
+from skcluster.inspection._words import counted
 from skcluster.metrics._kernel import silhouettes
-from skcluster.plot._models import has_kernel, is_cosine
 from skcluster.plot._sample import Sample, draw_sample
 from skcluster.plot._style import INK, axes_or_new, palette
 
@@ -31,7 +32,8 @@ def plot_silhouette(
     A silhouette near 1 means that a row is far closer to its own cluster than to the
     next, and a negative one that it is closer to another. Distances are the model's
     own: Euclidean, cosine, or those in the kernel's feature space. So the values can
-    be compared between one model's clusters, but not between kernels.
+    be compared between one model's clusters, but not between kernels. Rows that
+    `trim` leaves out have no silhouette.
 
     The cost is quadratic in the rows, so beyond `max_rows` the silhouettes are those
     within a seeded sample, and the title says so.
@@ -68,11 +70,18 @@ def plot_silhouette(
     >>> plt.close(ax.figure)
     """
     sample = draw_sample(model, X, max_rows, random_state)
+    caption, is_kept = sample.caption, sample.labels >= 0
+    if not is_kept.all():
+        caption += f" less {counted(np.count_nonzero(~is_kept), 'outlier')}"
+        rows = sample.rows[is_kept]
+        if has_kernel(sample.clusterer, "precomputed"):
+            rows = rows[:, is_kept]
+        sample = sample._replace(rows=rows, labels=sample.labels[is_kept])
     clusters, n_rows = np.unique(sample.labels), len(sample.labels)
     if not 1 < len(clusters) < n_rows:
         raise ValueError(
             "Silhouettes need two or more clusters, and more rows than clusters; the "
-            f"{sample.caption} of X fall in {len(clusters)}."
+            f"{caption} of X fall in {len(clusters)}."
         )
     values, geometry = _silhouettes(sample)
 
@@ -94,7 +103,7 @@ def plot_silhouette(
         ylim=(edge, -gap),
         xlabel=f"silhouette ({geometry})",
         ylabel="cluster",
-        title=f"Mean silhouette {values.mean():.2f}, on {sample.caption}",
+        title=f"Mean silhouette {values.mean():.2f}, on {caption}",
     )
     return ax
 

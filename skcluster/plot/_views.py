@@ -21,8 +21,8 @@ from sklearn.preprocessing import (
 
 from skcluster._data.validation import dense
 from skcluster._estimators.pipelines import steps_of
-from skcluster._runtime.types import Array
-from skcluster.plot._models import has_kernel, is_cosine
+from skcluster._runtime.types import Array, Matrix
+from skcluster.inspection._models import has_kernel, is_cosine
 from skcluster.plot._sample import Sample
 
 #: These only change each feature's units, so a picture can be put back in the old ones.
@@ -42,6 +42,16 @@ class View(NamedTuple):
     to_input: Callable[[Array], Array] | None = None
     #: Whether the y axis is the cluster.
     is_strips: bool = False
+
+    def framed(self, labels: Array) -> Array:
+        """Return the points, with outliers no farther out than half the rest's span."""
+        kept = self.points[labels >= 0]
+        if not len(kept):
+            return self.points
+        spans = np.ptp(kept, axis=0)
+        margins = np.where(spans > 0, spans / 2, np.inf)
+        margins[1] = np.inf if self.is_strips else margins[1]
+        return self.points.clip(kept.min(axis=0) - margins, kept.max(axis=0) + margins)
 
 
 def make_view(sample: Sample) -> View:
@@ -115,18 +125,23 @@ def _feature_names(sample: Sample) -> list[str]:
     return [str(name) for name in names]
 
 
-def _components(sample: Sample) -> View:
+def compared_rows(sample: Sample) -> Matrix:
+    """Return the rows in float64, and of unit length if only their direction counts."""
     rows = sample.rows.astype(np.float64)
-    n_rows, n_features = rows.shape
-    if is_cosine(sample.clusterer):
-        rows = normalize(rows)
-    if n_rows < 3 or not (rows[1:] != rows[:-1]).sum():
+    return normalize(rows) if is_cosine(sample.clusterer) else rows
+
+
+def _components(sample: Sample) -> View:
+    rows = compared_rows(sample)
+    n_features, is_kept = rows.shape[1], sample.labels >= 0
+    kept = rows[is_kept] if is_kept.sum() >= 3 else rows  # outliers choose no axis
+    if kept.shape[0] < 3 or not (kept[1:] != kept[:-1]).sum():
         raise ValueError(
             f"To project {n_features} features, X needs 3 or more rows, not all equal."
         )
     solver = "arpack" if sparse.issparse(rows) else "randomized"
     pca = PCA(2, svd_solver=solver, random_state=0).set_output(transform="default")
-    points = pca.fit_transform(rows)
+    points = pca.fit(kept).transform(rows)
     names = [
         f"PC {number} of {n_features:,} features ({share:.1%} of variance)"
         for number, share in enumerate(pca.explained_variance_ratio_, 1)
