@@ -141,17 +141,18 @@ def _squared_distances(node: _Graph, X: str, centers: Array) -> tuple[str, Any]:
 def _cosine_costs(node: _Graph, X: str, centers: Array) -> tuple[str, Any]:
     """Return the (n, k) 1 - cos, which is 1 for an all-zero row, and its error."""
     lengths = node("Sqrt", _squared_lengths(node, X, centers.shape[1]))
-    lengths = node("Add", lengths, np.finfo(np.float64).tiny)
+    lengths = node("Where", node("Greater", lengths, 0.0), lengths, 1.0)
     cosines = node("Div", node("MatMul", X, centers.T), lengths)
     return node("Abs", node("Sub", 1.0, cosines)), _ROUNDING
 
 
-def _refuse(*_: object) -> None:
+def _refuse(operator: Any) -> None:
     raise NotImplementedError(
-        "KernelKMeans cannot be exported to ONNX: its centres lie in a kernel's feature "
-        "space. Export a LloydKMeans, or store this model with pickle."
+        "KernelKMeans cannot be exported to ONNX: its centres lie in a kernel's "
+        "feature space. Export a LloydKMeans, or store this model with pickle."
     )
 
 
 update_registered_converter(LloydKMeans, "SkclusterLloydKMeans", _set_shapes, _convert)
-update_registered_converter(KernelKMeans, "SkclusterKernelKMeans", _refuse, _refuse)
+# Shapes come first, so a kernel never reaches the conversion.
+update_registered_converter(KernelKMeans, "SkclusterKernelKMeans", _refuse, _convert)

@@ -65,6 +65,12 @@ def test_ties_go_to_the_lower_index_and_integers_get_float_distances():
     assert_allclose(distances, model.transform(X), rtol=1e-6)
 
 
+def test_one_cluster_of_one_feature():
+    X = cloud(20, 1)
+    model = LloydKMeans(1, trim=0.2).fit(X)
+    assert_array_equal(run(model, X)[0], model.labels_)
+
+
 def test_a_frame_is_exported_alone_and_behind_a_column_transformer():
     X, y = blobs()
     table = pd.DataFrame(X.astype(np.float32), columns=list("abcd"))

@@ -150,7 +150,7 @@ def sort_clusters(
 def _with_numbers(
     model: Model, X: Data, choose: Callable[[Array, int], Array]
 ) -> Model:
-    """Copy `model`, with the numbers that `choose` gives for the labels of `X` and k."""
+    """Copy `model`, with the numbers that `choose` makes of the labels and k."""
     steps, clusterer = unwrap(model)
     rows, k = prepare(steps, X), clusterer._n_features_out
     labels = label_rows(clusterer, rows)

@@ -178,8 +178,9 @@ def _draw_map(ax: Axes | None, sample: Sample, terms: list[list[str]]) -> Axes:
     for cluster, (x, y) in zip(np.unique(sample.labels), places, strict=True):
         name = str(cluster) if cluster >= 0 else "outliers"
         if terms and size >= 5:
-            name = f"{name}: {', '.join(terms[cluster])}".removesuffix(": ")
-            name = textwrap.fill(name, _TERM_WIDTH, max_lines=2, placeholder="")
+            whole = (term.replace(" ", "\N{NO-BREAK SPACE}") for term in terms[cluster])
+            name = f"{name}: {', '.join(whole)}".removesuffix(": ")
+            name = textwrap.fill(name, _TERM_WIDTH + 1, max_lines=2, placeholder="")
         ax.text(x, y - RADIUS, name.rstrip(","), size=max(size, 5), **style)
     return ax
 

@@ -73,7 +73,8 @@ def _features(sample: Sample) -> View:
         probes = np.asarray(steps.pop().inverse_transform(probes))
     origin, unit = probes[0], probes[1] - probes[0]
     # A cosine centre is only a direction, and is drawn at the rows' typical length.
-    length = np.linalg.norm(rows, axis=1).mean() if is_cosine(sample.clusterer) else 1
+    lengths = np.linalg.norm(rows[sample.labels >= 0], axis=1)
+    length = lengths.mean() if is_cosine(sample.clusterer) and len(lengths) else 1
     names = _axis_labels(sample, steps)
 
     def place(centers: Array) -> Array:

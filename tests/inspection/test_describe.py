@@ -115,7 +115,8 @@ def test_traits_name_what_differs_and_only_what_the_model_reads():
     big = describe_clusters(segments(table), table, n_traits=9)[1]
     own, overall = table["spend"][::5].median(), table["spend"].median()
     assert big.traits == [
-        f"spend {own / overall:.1f}{TIMES} the overall median ({own:.1f} against {overall:.1f})",
+        f"spend {own / overall:.1f}{TIMES} the overall median "
+        f"({own:.1f} against {overall:.1f})",
         "shop is 90210 in 100% of rows, against 0% of the rest",
     ]
 
@@ -135,8 +136,8 @@ def test_traits_name_what_differs_and_only_what_the_model_reads():
         ([True], [True, False], "is True in 100% of rows, against 50% of the rest"),
         ([1], [0], "is 1 in 100% of rows, against 0% of the rest"),
         (
-            ["a", "b"],
-            ["a", "b", *"c" * 8],
+            list("abde"),
+            [*"abde", *"c" * 16],
             "is c in 0% of rows, against 80% of the rest",
         ),
         (
@@ -344,7 +345,8 @@ def test_neither_pandas_nor_matplotlib_is_needed():
     code = (
         "import sys; sys.modules.update(pandas=None, matplotlib=None)\n"
         "import skcluster; X = [[1], [2], [9]]\n"
-        "d = skcluster.inspection.describe_clusters(skcluster.LloydKMeans(2).fit(X), X)\n"
+        "model = skcluster.LloydKMeans(2).fit(X)\n"
+        "d = skcluster.inspection.describe_clusters(model, X)\n"
         "assert 'x0' in str(d) and 'x0' in d._repr_html_()"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
