@@ -77,7 +77,7 @@ def _set_shapes(operator: Any) -> None:
     model, inputs = operator.raw_operator, operator.inputs
     check_is_fitted(model)
     n_clusters, n_features = np.shape(model.cluster_centers_)
-    widths = [each.type.shape[-1] if each.type.shape else None for each in inputs]
+    widths = [each.type.shape[-1] if each.type.shape else 0 for each in inputs]
     if all(widths) and sum(widths) != n_features:
         raise ValueError(
             f"The graph's input has {sum(widths)} features, and the model takes "

@@ -30,7 +30,8 @@ _LABELS = "labels_", "labels"
 def renumber(estimator: Estimator, numbers: Array) -> Estimator:
     """Return a copy of `estimator` in which cluster c has the number `numbers[c]`."""
     # Copying the estimator itself would go through a pickle, which drops lazy labels.
-    copy, state = object.__new__(type(estimator)), deepcopy(vars(estimator))
+    copy = object.__new__(type(estimator))
+    state = copy.__dict__ = deepcopy(dict(vars(estimator)))
     order = np.argsort(numbers)
     for fields in state, state.get("_model", {}), *state.get("history_", []):
         for name in fields.keys() & _BY_CLUSTER:
@@ -40,7 +41,6 @@ def renumber(estimator: Estimator, numbers: Array) -> Estimator:
             fields[name] = relabel(fields[name], numbers)
     if "_summary" in state:
         _renumber_summary(state["_summary"], numbers)
-    vars(copy).update(state)
     return copy
 
 

@@ -156,7 +156,7 @@ def _with_numbers(
     labels = label_rows(clusterer, rows)
     is_tied = _find_ties(clusterer, rows, labels)
     renumbered = renumber(clusterer, choose(np.where(is_tied, -1, labels), k))
-    if is_tied.any() and np.array_equal(getattr(clusterer, "labels_", None), labels):
+    if is_tied.any() and np.array_equal(getattr(clusterer, "labels_", ()), labels):
         tied = np.flatnonzero(is_tied)
         renumbered.labels_[tied] = renumbered.predict(take(rows, tied))
     return deepcopy(model, {id(clusterer): renumbered})

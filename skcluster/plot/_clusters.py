@@ -241,7 +241,7 @@ def _draw_marks(ax: Axes, marks: Array, clusters: Array, colors: Array) -> None:
 def _nudged(ax: Axes, marks: Array, gap: float) -> Array:
     """Return the marks, with any that are within `gap` points of another moved off."""
     spans = np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1)
-    to_gaps = ax.bbox.size / ax.figure.dpi * 72 / spans / gap
+    to_gaps = np.array(ax.bbox.size) / ax.figure.dpi * 72 / spans / gap
     # A slight shake parts marks that are in the very same place.
     spots = marks * to_gaps + np.random.default_rng(0).normal(0, 1e-9, marks.shape)
     for _ in range(_NUDGES):

@@ -72,7 +72,7 @@ def plot_silhouette(
     sample = draw_sample(model, X, max_rows, random_state)
     caption, is_kept = sample.caption, sample.labels >= 0
     if not is_kept.all():
-        caption += f" less {counted(np.count_nonzero(~is_kept), 'outlier')}"
+        caption += f" less {counted((~is_kept).sum(), 'outlier')}"
         rows = sample.rows[is_kept]
         if has_kernel(sample.clusterer, "precomputed"):
             rows = rows[:, is_kept]

@@ -72,7 +72,8 @@ def draw_rows(ax: Axes, view: View, labels: Array, scale: float = 1) -> None:
         name = counted(len(outliers), "outlier")
         if n_far := np.count_nonzero((framed != outliers).any(axis=1)):
             name += f", {n_far:,} of them beyond the edge"
-        ax.scatter(*framed.T, s=size + 8, c=INK, marker="x", lw=0.7, label=name)
+        x, y = framed.T
+        ax.scatter(x, y, s=size + 8, c=INK, marker="x", lw=0.7, label=name)
         ax.legend(loc="upper left", fontsize="small")
     ax.set_xlabel(view.names[0], **LITERAL)
     ax.set_ylabel(view.names[1], **LITERAL)
