@@ -13,12 +13,19 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from skcluster._data.validation import check_one_per_row, check_rows, check_weights
+from skcluster._data.validation import (
+    check_one_per_row,
+    check_rows,
+    check_weights,
+    is_single_frame,
+)
 from skcluster._runtime.types import Array, Data, Matrix
 from skcluster._runtime.workers import Workers
 
 #: Results that one task merges: memory on a worker against the depth of the tree.
 _FAN_IN = 8
+#: The share of their spread by which values may differ when they are computed again.
+_JITTER = 1e-5
 
 
 def is_dask(X: object) -> bool:
@@ -39,8 +46,7 @@ def check_lazy_rows(X: Data, estimator: BaseEstimator, *, reset: bool = False) -
         from dask.dataframe.utils import make_meta
 
         blank = make_meta(X)
-        is_single = all(dtype in (np.float32, np.float16) for dtype in X.dtypes)
-        X = X.astype(np.float32 if is_single else np.float64).to_dask_array()
+        X = X.astype(np.float32 if is_single_frame(X) else np.float64).to_dask_array()
     else:
         X = X.copy().compute_chunk_sizes() if np.isnan(X.shape[1]) else X
         blank = np.empty((1, X.shape[1]))
@@ -93,15 +99,40 @@ class Blocks:
     """
 
     def __init__(self, X: Any, sample_weight: ArrayLike | None) -> None:
-        self.X = _with_lengths(X)
-        self.shape, self.dtype = self.X.shape, precision_of(X)
+        self._X = _with_lengths(X)
+        self.shape, self.dtype = self._X.shape, precision_of(X)
         #: The rows of the largest block.
-        self.longest = max(self.X.chunks[0])
+        self.longest = max(self._X.chunks[0])
         self._views: tuple[View, ...] = ()
-        self._is_checked = False
+        #: By block, a checksum of the rows and one of the weights, from the first pass.
+        self._checksums: dict[int, Array] = {}
         self._weights: Any = sample_weight
         if not isinstance(sample_weight, Real | None):
             self._weights = self._aligned(sample_weight)
+
+    @classmethod
+    def of(
+        cls, X: Data, weights: Any, estimator: BaseEstimator, *, reset: bool = False
+    ) -> Self:
+        """Return what a user passed, and note or check its width."""
+        rows = check_lazy_rows(X, estimator, reset=reset)
+        if not (hasattr(X, "columns") and hasattr(weights, "to_dask_array")):
+            return cls(rows, weights)
+        lengths = _lengths(X)
+        if lengths != _lengths(weights):
+            return cls(rows, weights)
+        # Apart, a frame and its column would each repeat a shuffle, in their own order.
+        both = X.map_partitions(_side_by_side, weights, align_dataframes=False)
+        both = both.to_dask_array(lengths)
+        return cls(both[:, :-1].astype(rows.dtype), both[:, -1])
+
+    @property
+    def X(self) -> Any:
+        """The rows. A block that differs from the first pass's fails to compute."""
+        task = partial(_unchanged, self._checksums)
+        return self._X.map_blocks(
+            task, meta=np.empty((0, 0), self._X.dtype), name=_new_name()
+        )
 
     def seen_through(self, view: View) -> Self:
         """Return these blocks with `view` applied to each whenever it is read."""
@@ -118,10 +149,10 @@ class Blocks:
         """Measure each block where it lives, and merge the results in a fixed order."""
         import dask.array as da
 
-        starts = np.cumsum((0, *self.X.chunks[0][:-1]))
+        starts = np.cumsum((0, *self._X.chunks[0][:-1]))
         results = da.map_blocks(
-            partial(_measure, measure, self._views, self._is_checked),
-            self.X,
+            partial(_measure, measure, self._views, bool(self._checksums)),
+            self._X,
             self._weights,
             da.from_array(starts[:, None], chunks=1),
             None if labels is None else self._aligned(labels),
@@ -139,13 +170,14 @@ class Blocks:
             split_every=_FAN_IN,
             meta=np.empty((0, 0), dtype=object),
         )
-        result = merged.compute()[0, 0]
+        result, checksums = merged.compute()[0, 0]
+        for start, sums in checksums.items():
+            _require_same(self._checksums.setdefault(start, sums), sums)
         if result is None:
             raise ValueError(
                 "No row counts: every sample_weight is zero, or metric='cosine' met "
                 "only all-zero rows."
             )
-        self._is_checked = True
         return result
 
     def _aligned(self, values: Any) -> Any:
@@ -156,7 +188,48 @@ class Blocks:
             values = values.astype(np.float64).to_dask_array()
         values = _with_lengths(values) if is_dask(values) else np.asarray(values)
         check_one_per_row("sample_weight", values, self.shape[0])
-        return da.asarray(values)[:, None].rechunk((self.X.chunks[0], 1))
+        chunks = self._X.chunks[0], 1
+        if is_dask(values):
+            return values[:, None].rechunk(chunks)
+        return da.from_array(values[:, None], chunks, name=False).persist()  # sent once
+
+
+def _lengths(frame: Any) -> tuple[int, ...]:
+    return tuple(frame.map_partitions(len).compute())
+
+
+def _side_by_side(frame: Any, weights: Any) -> Any:
+    frame = frame.astype(np.float64).set_axis(range(frame.shape[1]), axis=1)
+    return frame.assign(weight=weights.astype(np.float64).to_numpy())
+
+
+def _checksum(values: Array) -> tuple[float, float]:
+    """Return a sum that depends on the order of `values`, and its rounding error."""
+    offsets = values - values.mean(dtype=np.float64)
+    noise = _JITTER * np.linalg.norm(offsets)
+    noise += 4 * np.finfo(values.dtype).eps * abs(values[0]) * len(values) ** 0.5
+    return offsets @ np.linspace(-1, 1, len(values)), float(noise)
+
+
+def _row_checksum(X: Matrix) -> tuple[float, float]:
+    with np.errstate(all="ignore"):
+        return _checksum(X @ np.sin(np.arange(1, X.shape[1] + 1, dtype=X.dtype)))
+
+
+def _require_same(first: Array, now: Array) -> None:
+    if (abs(first[..., 0] - now[..., 0]) > first[..., 1]).any():
+        raise ValueError(
+            "A block of X or sample_weight changed between two passes, as the order of "
+            "rows can after set_index, merge or shuffle. Call persist() on the "
+            "collection first, and take X and the weights from its result."
+        )
+
+
+def _unchanged(checksums: dict[int, Array], X: Data, block_info: Any) -> Data:
+    if X.shape[0]:
+        first = checksums[block_info[0]["array-location"][0][0]][0]
+        _require_same(first, np.array(_row_checksum(check_rows(X))))
+    return X
 
 
 def _with_lengths(X: Any) -> Any:
@@ -183,13 +256,14 @@ def _measure(
     start: Array,
     labels: Array | None,
 ) -> Array:
-    n_rows, result = X.shape[0], None
+    n_rows, result, checksums = X.shape[0], None, {}
     if n_rows:
         weights = weights[:, 0] if np.ndim(weights) else weights
         weights = check_weights(weights, n_rows, may_be_zero=True)
         labels = None if labels is None else labels[:, 0]
         with config_context(assume_finite=is_checked):
             X = check_rows(X)
+        checksums[start.item()] = np.array([_row_checksum(X), _checksum(weights)])
         block = Block(
             X, weights, np.arange(start.item(), start.item() + n_rows), labels
         )
@@ -199,14 +273,15 @@ def _measure(
                 block = view(block, workers) if len(block.weights) else block
             if len(block.weights):
                 result = measure(block, workers)
-    return _boxed(result)
+    return _boxed((result, checksums))
 
 
 def _merge(merge: Callable[[Sequence[Any]], Any], boxes: Array, **_: object) -> Array:
-    results = [result for result in boxes.ravel() if result is not None]
+    results = [result for result, _ in boxes.ravel() if result is not None]
+    checksums = {key: sums[key] for _, sums in boxes.ravel() for key in sums}
     if len(results) > 1:
         results = [merge(results)]
-    return _boxed(results[0] if results else None)
+    return _boxed((results[0] if results else None, checksums))
 
 
 def _boxed(result: object) -> Array:

@@ -227,3 +227,71 @@ def test_faulty_input_gives_the_usual_errors(space):
 def test_what_cannot_be_distributed_is_refused(params):
     with pytest.raises(ValueError, match="Use algorithm='lowrank'"):
         KernelKMeans(2, **params).fit(da.eye(6, chunks=3))
+
+
+def reordering(X, n_blocks=4):
+    """Return a frame whose blocks order their rows anew at each compute."""
+    frame = dd.from_pandas(pd.DataFrame(X, columns=list("abcw")), n_blocks)
+    return frame.map_partitions(lambda part: part.sample(frac=1), meta=frame)
+
+
+@distributable
+def test_blocks_that_change_between_passes_are_refused(space):
+    X = abs(cloud(400, 4))
+    with pytest.raises(ValueError, match=r"persist\(\)"):
+        make(space).fit(reordering(X))
+    with pytest.raises(ValueError, match=r"persist\(\)"):
+        make(space).fit(da.from_array(X, 100), sample_weight=reordering(X).w)
+
+
+def test_lazy_labels_refuse_blocks_that_changed_since_the_fit():
+    X, steps = cloud(), [1]
+    lazy = da.from_array(X, (50, 3)).map_blocks(lambda block: block[:: steps[0]])
+    model = make("euclidean").fit(lazy)
+    assert_array_equal(model.labels_.compute(), model.predict(X))
+    steps[0] = -1
+    with pytest.raises(ValueError, match=r"persist\(\)"):
+        model.labels_.compute()
+
+
+def test_values_that_change_only_by_rounding_are_accepted():
+    X, y = blobs()
+    lazy = da.from_array(X, (30, 4)).map_blocks(
+        lambda block: block * (1 + 1e-9 * np.random.default_rng().random(block.shape))
+    )
+    assert adjusted_rand_score(y, make("euclidean").fit_predict(lazy).compute()) == 1
+
+
+@pytest.mark.parametrize("scheduler", ["sync", "threads"])
+@pytest.mark.parametrize(
+    "shuffle",
+    [
+        lambda frame: frame.set_index("key"),
+        lambda frame: frame.shuffle("key"),
+        lambda frame: frame.merge(frame[["key"]].drop_duplicates(split_out=3)),
+    ],
+)
+def test_weights_from_a_shuffled_frame_meet_their_rows(shuffle, scheduler):
+    X, y = blobs(600, n_blobs=2)
+    table = pd.DataFrame(X, columns=list("abcd")).assign(
+        w=y * 1.0, key=np.arange(600) % 7
+    )
+    frame, model = shuffle(dd.from_pandas(table, 5)), make("euclidean", 1)
+    with dask.config.set(scheduler=scheduler):
+        try:
+            model.fit(frame[list("abcd")], sample_weight=frame.w)
+        except ValueError as error:
+            if "persist()" not in str(error):
+                raise
+            frame = frame.persist()
+            model.fit(frame[list("abcd")], sample_weight=frame.w)
+    assert_allclose(model.cluster_centers_[0], X[y == 1].mean(axis=0))
+
+
+def test_numpy_weights_are_sent_once(client):
+    X = da.random.default_rng(0).normal(size=(100_000, 2), chunks=(25_000, 2)).persist()
+    weights = np.random.default_rng(0).random(100_000)
+    limit = {"distributed.admin.large-graph-warning-threshold": "400kB"}
+    with dask.config.set(limit), pytest.warns(UserWarning, match="large graph") as sent:
+        make("euclidean", 2, tol=1).fit(X, sample_weight=weights)
+    assert len(sent) == 1
