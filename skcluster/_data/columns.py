@@ -13,6 +13,8 @@ from skcluster._runtime.types import Array, Matrix
 
 #: Dropping columns is worth a copy of the indices if at most this share is left.
 _USED_SHARE = 0.5
+#: Dense rows that are looked at first. They nearly always show most columns in use.
+_GLANCE = 64
 
 
 class UsedColumns(NamedTuple):
@@ -31,6 +33,9 @@ class UsedColumns(NamedTuple):
         places = np.empty(self.n_features, dtype=X.indices.dtype)
         places[self.columns] = np.arange(len(self.columns))
         shape = X.shape[0], len(self.columns) + n_extra
+        if not X.data.all():  # a stored zero may be in any column
+            X = X.copy()
+            X.eliminate_zeros()
         return sparse.csr_array((X.data, places[X.indices], X.indptr), shape=shape)
 
     def widen(self, centers: Array) -> Array:
@@ -41,14 +46,21 @@ class UsedColumns(NamedTuple):
 
 
 def used_columns(X: Matrix, start: Array | None = None) -> UsedColumns | None:
-    """Return the columns that sparse `X` or a `start` uses; None if too few are not."""
+    """Return the columns that `X` or a `start` uses; None if too few are not.
+
+    Dense rows lose the same columns, so that storage does not steer a search.
+    """
+    is_used, most = np.zeros(X.shape[1], dtype=bool), _USED_SHARE * X.shape[1]
     if isinstance(X, np.ndarray):
-        return None
-    is_used = np.zeros(X.shape[1], dtype=bool)
+        X[:: 1 + len(X) // _GLANCE].any(axis=0, out=is_used)
+        if np.count_nonzero(is_used) <= most:
+            X.any(axis=0, out=is_used)
+    else:
+        is_used[X.indices[X.data != 0]] = True
     if start is not None:
-        start.any(axis=0, out=is_used)
-    is_used[X.indices] = is_used[0] = True  # rows need one column at least
-    if np.count_nonzero(is_used) > _USED_SHARE * X.shape[1]:
+        is_used |= start.any(axis=0)
+    is_used[0] = True  # rows need one column at least
+    if np.count_nonzero(is_used) > most:
         return None
     return UsedColumns(np.flatnonzero(is_used), X.shape[1])
 
@@ -58,7 +70,7 @@ def narrowed(X: Matrix, centers: Array) -> tuple[Matrix, Array]:
 
     What a centre has in the columns that no row uses becomes one last column.
     """
-    used = used_columns(X)
+    used = None if isinstance(X, np.ndarray) else used_columns(X)
     if used is None:
         return X, centers
     narrow = np.empty((len(centers), len(used.columns) + 1))

@@ -2,7 +2,8 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from copy import deepcopy
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, Literal, Self
@@ -23,8 +24,9 @@ from skcluster._data.validation import (
     check_rows,
     check_weights,
 )
+from skcluster._estimators.choice import TYPICAL_K, candidates_of
 from skcluster._estimators.fitting import Result, fit_source
-from skcluster._estimators.stored import from_stored, to_stored
+from skcluster._estimators.stored import PRIVATE, from_stored, to_stored
 from skcluster._euclidean.sketch import sample_blocks
 from skcluster._runtime.types import Array, Data, Matrix
 from skcluster._runtime.workers import Workers
@@ -43,7 +45,7 @@ from skcluster._sources.memory import InMemory
 class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimator, ABC):
     """Base of `LloydKMeans` and `KernelKMeans`."""
 
-    n_clusters: int
+    n_clusters: Any
     min_cluster_size: float | None
     max_cluster_size: float | None
     trim: float
@@ -56,12 +58,16 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
     n_jobs: int | None
     verbose: int
     random_state: int | np.random.RandomState | None
+    n_clusters_: int
+    n_samples_seen_: int
     labels_: Array
     inertia_: float
     representative_indices_: Array
     #: See `stored`.
     _model: dict[str, Any]
     _summary: dict[str, Any]
+    _cluster_weights: Array
+    _stream: dict[str, Any]
 
     def fit(
         self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
@@ -87,18 +93,19 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         method, draft = self._method(), self._unfitted_copy()
         open_source: Callable[[Method, Plan, Workers], Source]
         if is_dask(X):
-            X = Blocks(check_lazy_rows(X, draft, reset=True), sample_weight)
+            X = Blocks.of(X, sample_weight, draft, reset=True)
             open_source = partial(OnDask, X)
         else:
             X = check_rows(X, draft, reset=True)
             open_source = partial(InMemory, X, check_weights(sample_weight, X.shape[0]))
-        plan = self._plan(X)
+        plan = self._plan(X, X.shape[0], check_random_state(self.random_state))
         step = partial(self._history_step, X.dtype) if self.keep_history else None
         with Workers(self._n_threads(is_fitted=False), self.verbose) as workers:
             source = open_source(method, plan, workers)
             result = fit_source(source, method, plan, workers, step)
         self._warn_of(result.run, len(source.rows.weights))
         draft._adopt(result, X.dtype)
+        draft.n_samples_seen_ = int(X.shape[0])
         self.__dict__ = draft.__dict__
         return self
 
@@ -195,23 +202,26 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         score : float
             Higher is better.
         """
-        check_is_fitted(self, "_summary")
+        check_is_fitted(self)
         with Workers(self._n_threads()) as workers:
             if is_dask(X):
-                blocks = Blocks(check_lazy_rows(X, self), sample_weight)
+                blocks = Blocks.of(X, sample_weight, self)
                 size = sample_size(self._n_features_out)
                 X, weights, *_ = sample_blocks(blocks, size, 0, 0, workers)
             else:
                 X = check_rows(X, self)
                 weights = check_weights(sample_weight, X.shape[0])
             predict = partial(self._predictor().labels, workers=workers)
-            return score_model(self._summary, X, weights, predict, workers)
+            return score_model(self._current_summary(), X, weights, predict, workers)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model") or hasattr(self, "cluster_centers_")
 
     def __getstate__(self) -> dict[str, Any]:
         return to_stored(super().__getstate__())
@@ -227,12 +237,19 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
     def _fitted_model(self) -> Model:
         """Return the centres, ready for new rows."""
 
+    def _current_summary(self) -> dict[str, Any]:
+        """Return what `score` knows of the rows behind today's centres."""
+        return self._summary
+
     def _predictor(self) -> Model:
         """Return the centres, with the borders that size limits or trimming gave."""
+        borders = self._borders()
+        is_plain = borders.offsets is None and borders.cutoff is None
+        return bordered(self._fitted_model(), None if is_plain else borders)
+
+    def _borders(self) -> Borders:
         offsets = getattr(self, "cluster_offsets_", None)
         distance = getattr(self, "trim_distance_", None)
-        if offsets is None and distance is None:
-            return self._fitted_model()
         if offsets is not None:
             offsets = np.asarray(offsets, np.float64)
             if offsets.shape != (self._n_features_out,):
@@ -241,8 +258,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
                     f"{self._n_features_out} clusters: assign one offset for each."
                 )
         cutoff = None if distance is None else distance**self._distance_power
-        borders = Borders(offsets, cutoff, self._model.get("reference"))
-        return bordered(self._fitted_model(), borders)
+        return Borders(offsets, cutoff, getattr(self, "_model", {}).get("reference"))
 
     @property
     def _distance_power(self) -> int:
@@ -256,13 +272,17 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
     def _n_threads(self, *, is_fitted: bool = True) -> int | None:
         return self.n_jobs
 
-    def _unfitted_copy(self) -> Self:
+    def _copy(self, attributes: Mapping[str, Any]) -> Self:
         """Return a draft for a fit to write to, so that a failure changes nothing."""
         draft = object.__new__(type(self))
-        draft.__dict__ = {
-            name: value for name, value in vars(self).items() if not name.endswith("_")
-        }
+        draft.__dict__ = dict(attributes)
         return draft
+
+    def _unfitted_copy(self, *kept: str) -> Self:
+        """Return a draft without the fitted attributes, apart from those `kept`."""
+        names = {name for name in vars(self) if name.endswith("_") or name in PRIVATE}
+        dropped = names.difference(kept)
+        return self._copy({k: v for k, v in vars(self).items() if k not in dropped})
 
     def _adopt(self, result: Result, dtype: np.dtype) -> None:
         """Set the fitted attributes."""
@@ -275,6 +295,10 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         if reference is not None:
             self._model["reference"] = reference
         self.n_iter_, self._summary = result.run.n_iter, result.summary
+        self._cluster_weights = result.cluster_weights
+        self.n_clusters_ = len(result.cluster_weights)
+        if result.scores is not None:
+            self.scores_ = result.scores
         if self.keep_history:
             self.history_ = result.run.history
 
@@ -286,13 +310,16 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         function = getattr(self._predictor(), method)
         if is_dask(X):
             n_columns = self._n_features_out if method == "distances" else None
+            function = deepcopy(
+                function
+            )  # later edits of the centres must not reach it
             return apply_lazily(function, check_lazy_rows(X, self), n_columns)
         X = check_rows(X, self)
         with Workers(self._n_threads()) as workers:
             return function(X, workers)
 
     def _check_parameters(self) -> None:
-        check_parameter("n_clusters", self.n_clusters, kind=Integral, least=1)
+        candidates_of(self.n_clusters)
         self._rules.check()
         check_parameter("n_init", self.n_init, "auto", kind=Integral, least=1)
         check_parameter("refine", self.refine, "auto", False, True)
@@ -304,24 +331,35 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         if isinstance(self.init, str) or np.ndim(self.init) == 0:
             check_parameter("init", self.init, *SEEDERS)
 
-    def _plan(self, X: Matrix | Blocks) -> Plan:
-        if X.shape[0] < self.n_clusters:
+    def _plan(
+        self, X: Matrix | Blocks, n_rows: int, rng: np.random.RandomState
+    ) -> Plan:
+        """Return what the parameters ask of `n_rows` rows that are as wide as `X`."""
+        is_seeded, asked = isinstance(self.init, str), candidates_of(self.n_clusters)
+        is_given = asked is not None and isinstance(self.n_clusters, Integral)
+        if asked and asked[0] > n_rows:
             raise ValueError(
                 f"n_clusters={self.n_clusters} is more than the rows of X "
-                f"(n_samples={X.shape[0]}): ask for fewer clusters."
+                f"(n_samples={n_rows}): ask for fewer clusters."
             )
-        is_seeded = isinstance(self.init, str)
+        if not (is_given or is_seeded):
+            raise ValueError(
+                f"n_clusters={self.n_clusters!r} chooses k, and init is a start for "
+                "one k: give init by name, or n_clusters as an integer."
+            )
+        possible = [k for k in asked or [TYPICAL_K] if k <= n_rows] or [n_rows]
         refine = is_seeded if self.refine == "auto" else bool(self.refine)
         # Runs from a given start are all the same.
-        n_runs = self.n_init if (is_seeded or refine) and self.n_init != "auto" else 1
-        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=n_runs)
+        is_repeated = (is_seeded or refine) and self.n_init != "auto"
+        n_runs = int(self.n_init) if is_repeated else 1
         return Plan(
-            int(self.n_clusters),
+            max(possible[0], min(possible[-1], TYPICAL_K)),
             self.init if is_seeded else self._given_start(X),
             refine,
-            seeds.tolist(),
+            rng.randint(2**31 - 1, size=n_runs).tolist(),
             StopRule(int(self.max_iter), self._tolerance(X.shape[1])),
             self._rules if self._rules.has_limits or self.trim else None,
+            None if is_given else possible if asked else "auto",
         )
 
     def _given_start(self, X: Matrix | Blocks) -> Array:
@@ -332,7 +370,10 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         return self.tol
 
     def _warn_of(self, run: Run, n_distinct: int) -> None:
-        n_filled = np.count_nonzero(run.partition.sizes())
+        k, n_filled = (
+            len(run.partition.sizes()),
+            np.count_nonzero(run.partition.sizes()),
+        )
         if run.ending is Ending.MAX_ITER:
             message = (
                 f"The loop had not converged after max_iter={self.max_iter} "
@@ -343,13 +384,11 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
                 "The loop was stopped because its labels cycle, as they can when the "
                 "kernel is indefinite. Try other kernel parameters."
             )
-        elif n_filled < self.n_clusters:
-            message = (
-                f"Only {n_filled} of n_clusters={self.n_clusters} clusters have rows: "
-            )
+        elif n_filled < k:
+            message = f"Only {n_filled} of n_clusters={k} clusters have rows: "
             message += (
                 "there are too few distinct rows."
-                if n_distinct < self.n_clusters
+                if n_distinct < k
                 else "X has enough distinct rows, but the metric or kernel cannot tell "
                 "them apart. With a kernel, raise gamma."
             )

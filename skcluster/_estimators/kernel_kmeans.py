@@ -1,6 +1,6 @@
 """The `KernelKMeans` estimator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -9,18 +9,20 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from skcluster._data.blocks import Blocks
+from skcluster._data.origin import shifted
 from skcluster._data.validation import check_labels, check_parameter
-from skcluster._estimators.base import BaseKMeans
 from skcluster._estimators.fitting import Result
 from skcluster._estimators.stored import pack, unpack
+from skcluster._estimators.streaming import StreamingKMeans
 from skcluster._kernel.expansion import Expansion
 from skcluster._kernel.functions import NON_NEGATIVE
 from skcluster._kernel.graph.geometry import GraphModel
 from skcluster._kernel.methods import KernelMethod, kernel_method, threads_for
 from skcluster._runtime.types import Array, Matrix
+from skcluster._runtime.workers import Workers
 
 
-class KernelKMeans(BaseKMeans):
+class KernelKMeans(StreamingKMeans):
     """K-means in the feature space of a kernel.
 
     The loop is that of `LloydKMeans`, with the squared distance
@@ -32,8 +34,10 @@ class KernelKMeans(BaseKMeans):
 
     Parameters
     ----------
-    n_clusters : int, default=8
-        The number of clusters, k.
+    n_clusters : int, "auto", range or list of int, default=8
+        The number of clusters, k. Given candidates, the fit picks the one with the best
+        `score`. ``"auto"`` tries from 1 to a twentieth of the distinct rows, coarse to
+        fine, and stops where the score has clearly fallen.
     kernel : str, callable or Gaussian-process kernel, default="rbf"
         Any name that `~sklearn.metrics.pairwise.pairwise_kernels` knows, a function
         of two rows, or an object from `sklearn.gaussian_process.kernels`.
@@ -120,6 +124,12 @@ class KernelKMeans(BaseKMeans):
     trim_distance_ : float
         With `trim`, the distance beyond which `predict` gives -1. With size limits as
         well, it applies once the offsets are added.
+    n_clusters_ : int
+        The number of clusters: as given, or as chosen.
+    scores_ : dict of int to float
+        If k was chosen, the score of each k that was tried.
+    n_samples_seen_ : int
+        The number of rows given to `fit` and to every `partial_fit` since.
     n_features_in_ : int
         The number of features seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -142,7 +152,7 @@ class KernelKMeans(BaseKMeans):
 
     def __init__(
         self,
-        n_clusters: int = 8,
+        n_clusters: int | str | Sequence[int] = 8,
         *,
         kernel: str | Callable[..., Any] = "rbf",
         gamma: float | str = "scale",
@@ -225,6 +235,24 @@ class KernelKMeans(BaseKMeans):
         self._model = pack(result.outcome.model)
         super()._adopt(result, dtype)
 
+    def _stand_ins(self, workers: Workers) -> tuple[Matrix, Array]:
+        """Return the rows that the model keeps, which share their clusters' weights."""
+        model = self._fitted_model()
+        if isinstance(model, GraphModel):
+            points = model.graph["nodes"]
+        else:
+            origin = (model.kernel or {}).get("origin")
+            points = (
+                model.support if origin is None else shifted(model.support, -origin)
+            )
+        labels, shares = model.labels(points, workers), np.ones(points.shape[0])
+        if isinstance(model, Expansion) and self.algorithm_ == "exact":
+            shares = np.asarray(model.coef.sum(axis=0))  # each row's part of its mean
+        totals = np.bincount(labels, shares)[labels]
+        return points, self._cluster_weights[labels] * shares / np.where(
+            totals, totals, 1
+        )
+
     def _fitted_model(self) -> Expansion | GraphModel:
         return unpack(self._model)
 
@@ -232,7 +260,8 @@ class KernelKMeans(BaseKMeans):
 def _has_rows(kernel: Any) -> bool:
     if kernel == "precomputed":
         raise AttributeError(
-            "kernel='precomputed' has no transform: a test x train block lacks K(x, x)."
+            "kernel='precomputed' has no transform, since a test x train block lacks "
+            "K(x, x); and no partial_fit, since it has no rows to summarise."
         )
     return True
 
@@ -241,5 +270,6 @@ def _has_rows(kernel: Any) -> bool:
 for _name, _check in (
     ("transform", lambda model: _has_rows(model._fitted_kernel)),
     ("fit_transform", lambda model: _has_rows(model.kernel)),
+    ("partial_fit", lambda model: _has_rows(model.kernel)),
 ):
     setattr(KernelKMeans, _name, available_if(_check)(getattr(KernelKMeans, _name)))

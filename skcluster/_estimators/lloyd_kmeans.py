@@ -1,19 +1,25 @@
 """The `LloydKMeans` estimator."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
 
+from skcluster._data.blocks import is_dask
 from skcluster._data.validation import check_parameter
-from skcluster._estimators.base import BaseKMeans
 from skcluster._estimators.fitting import Result
+from skcluster._estimators.stored import checksums
+from skcluster._estimators.streaming import StreamingKMeans
 from skcluster._euclidean.centroids import Centroids
 from skcluster._euclidean.geometry import Metric, as_centers
+from skcluster._runtime.types import Array, Matrix
+from skcluster._runtime.workers import Workers
+from skcluster._scoring import blank_summary
 from skcluster._solver.geometry import Outcome
 
 
-class LloydKMeans(BaseKMeans):
+class LloydKMeans(StreamingKMeans):
     """K-means by Lloyd's algorithm, under Euclidean or cosine distance.
 
     Each iteration assigns every row to its nearest centre, then moves each centre to
@@ -24,8 +30,10 @@ class LloydKMeans(BaseKMeans):
 
     Parameters
     ----------
-    n_clusters : int, default=8
-        The number of clusters, k.
+    n_clusters : int, "auto", range or list of int, default=8
+        The number of clusters, k. Given candidates, the fit picks the one with the best
+        `score`. ``"auto"`` tries from 1 to a twentieth of the distinct rows, coarse to
+        fine, and stops where the score has clearly fallen.
     metric : {"euclidean", "cosine"}, default="euclidean"
         ``"cosine"`` gives spherical k-means: centres have unit length and the inertia
         is the weighted sum of 1 - cos. An all-zero row is at distance 1 from every
@@ -86,6 +94,12 @@ default="random"
     trim_distance_ : float
         With `trim`, the distance beyond which `predict` gives -1. With size limits as
         well, it applies once the offsets are added.
+    n_clusters_ : int
+        The number of clusters: as given, or as chosen.
+    scores_ : dict of int to float
+        If k was chosen, the score of each k that was tried.
+    n_samples_seen_ : int
+        The number of rows given to `fit` and to every `partial_fit` since.
     n_features_in_ : int
         The number of features seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -111,7 +125,7 @@ default="random"
 
     def __init__(
         self,
-        n_clusters: int = 8,
+        n_clusters: int | str | Sequence[int] = 8,
         *,
         metric: str = "euclidean",
         min_cluster_size: float | None = None,
@@ -162,9 +176,26 @@ default="random"
     def _tolerance(self, n_features: int) -> float:
         return self.tol / n_features
 
+    @property
+    def _has_own_centers(self) -> bool:
+        """Whether `cluster_centers_` is still what the last fit made it."""
+        fitted = getattr(self, "_model", {}).get("checksums", ())
+        now = checksums(np.asarray(self.cluster_centers_))
+        if len(now) != len(fitted):
+            return False
+        return np.allclose(now, fitted, 1e-12, 1e-9 * np.ptp(fitted))
+
     def _adopt(self, result: Result, dtype: np.dtype) -> None:
-        self.cluster_centers_ = self._history_step(dtype, result.outcome).centers
-        self._model = {"metric": self.metric}
+        assert isinstance(result.outcome.model, Centroids)
+        # Lazy labels hold the model's centres, which a user's edit must not reach.
+        is_shared = is_dask(result.outcome.labels)
+        self.cluster_centers_ = result.outcome.model.centers.astype(
+            dtype, copy=is_shared
+        )
+        self._model = {
+            "metric": self.metric,
+            "checksums": checksums(self.cluster_centers_),
+        }
         super()._adopt(result, dtype)
 
     def _history_step(self, dtype: np.dtype, outcome: Outcome) -> Bunch:
@@ -172,12 +203,23 @@ default="random"
         centers = outcome.model.centers.astype(dtype)
         return Bunch(centers=centers, **super()._history_step(dtype, outcome))
 
+    def _current_summary(self) -> dict[str, Any]:
+        if self._has_own_centers:
+            return self._summary
+        return blank_summary(self._fitted_metric, self._n_features_out)
+
+    def _stand_ins(self, workers: Workers) -> tuple[Matrix, Array]:
+        centers, weights = self._fitted_model().centers, self._cluster_weights
+        if self._has_own_centers:
+            return centers, weights
+        return centers, np.full(len(centers), weights.sum() / len(centers))
+
     def _fitted_model(self) -> Centroids:
         centers = np.asarray(self.cluster_centers_)
-        if centers.ndim != 2 or not centers.size or not np.isfinite(centers).all():
+        if centers.ndim != 2 or not centers.size:
             raise ValueError(
-                "cluster_centers_ must be finite, with shape (n_clusters, n_features); "
-                f"it has shape {centers.shape}."
+                "cluster_centers_ must have shape (n_clusters, n_features); it has "
+                f"shape {centers.shape}."
             )
         on_sphere = self._fitted_metric == "cosine"
         return Centroids(as_centers(centers, on_sphere, "cluster_centers_"), on_sphere)

@@ -5,10 +5,17 @@ A pickle holds the parameters, the public attributes, and these:
 ``_format``
     The version, `FORMAT`. Version 1 has no such entry.
 ``_model``
-    The metric of `LloydKMeans`, or the fields of a kernel's model and its ``kind``.
+    For `LloydKMeans`, its ``metric``, and ``checksums`` that tell assigned centres from
+    the fitted ones. For `KernelKMeans`, the fields of its model and their ``kind``.
     With `trim`, some kernels add a ``reference``, to tell how far off a row is.
 ``_summary``
     What `score` knows of the training rows.
+``_cluster_weights``
+    The weight of each cluster, for `partial_fit` to continue from.
+``_stream``
+    After `partial_fit`, the fields of a `Stream`.
+
+`cluster_centers_` is stored as a sparse array if it is mostly zeros.
 
 After a release, a change to any of them or a new parameter needs the next version, a
 migration, and fixtures.
@@ -16,17 +23,23 @@ migration, and fixtures.
 
 from typing import Any, TypeAlias
 
+import numpy as np
+from scipy import sparse
 from sklearn.utils import Bunch
 
 from skcluster._data.blocks import is_dask
 from skcluster._kernel.expansion import Expansion
 from skcluster._kernel.graph.geometry import GraphModel, upgrade_graph
+from skcluster._runtime.types import Array
 from skcluster._scoring import upgrade_summary
 from skcluster._solver.geometry import Model
 
 State: TypeAlias = dict[str, Any]
 
 FORMAT = 2
+PRIVATE = "_model", "_summary", "_cluster_weights", "_stream"
+#: Centres are stored as a sparse array if under this share of their values is not zero.
+_SPARSE_BELOW = 0.25
 _KERNEL_MODELS: dict[str, type[Expansion | GraphModel]] = {
     "expansion": Expansion,
     "graph": GraphModel,
@@ -47,6 +60,11 @@ def unpack(packed: State) -> Expansion | GraphModel:
     return _KERNEL_MODELS[fields.pop("kind")](**fields)
 
 
+def checksums(centers: Array) -> Array:
+    """Return a number for each centre that changes when the centre does."""
+    return centers @ np.sin(np.arange(1, centers.shape[1] + 1))
+
+
 def to_stored(attributes: State) -> State:
     """Return an estimator's attributes as a pickle holds them."""
     state: State = attributes | {"_format": FORMAT}
@@ -57,6 +75,10 @@ def to_stored(attributes: State) -> State:
                 Bunch(**{key: step[key] for key in step if key != "labels"})
                 for step in state["history_"]
             ]
+    centers = state.get("cluster_centers_", ())
+    is_table = isinstance(centers, np.ndarray) and centers.ndim == 2
+    if is_table and np.count_nonzero(centers) < _SPARSE_BELOW * np.size(centers):
+        state["cluster_centers_"] = sparse.csr_array(centers)
     return state
 
 
@@ -71,20 +93,31 @@ def from_stored(state: State) -> State:
         )
     for migrate in _MIGRATIONS[version - 1 :]:
         migrate(state)
+    if sparse.issparse(state.get("cluster_centers_")):
+        state["cluster_centers_"] = state["cluster_centers_"].toarray()
     return state
 
 
 def _from_1(state: State) -> None:
-    if "_summary" in state:
-        state["_summary"] = upgrade_summary(state["_summary"])
     state |= {"min_cluster_size": None, "max_cluster_size": None, "trim": 0.0}
+    if "_summary" not in state:
+        return
+    summary, k = state["_summary"], len(state["representative_indices_"])
+    if "labels_" in state:
+        weights = np.bincount(state["labels_"], minlength=k).astype(np.float64)
+    else:  # fitted on Dask: only the sizes in a sample are known
+        weights = np.zeros(k)
+        weights[summary["blobs"][0]] = summary["blobs"][1]
+    state |= {"n_clusters_": k, "n_samples_seen_": round(weights.sum())}
+    state |= {"_cluster_weights": weights, "_summary": upgrade_summary(summary)}
     if "_model" in state:
         kind = "graph" if "graph" in state["_model"] else "expansion"
         state["_model"] = state["_model"] | {"kind": kind}
         if kind == "graph":
             state["_model"]["graph"] = upgrade_graph(state["_model"]["graph"])
-    elif "_summary" in state:
-        state["_model"] = {"metric": state["_summary"]["geometry"]}
+    else:
+        sums = checksums(np.asarray(state["cluster_centers_"]))
+        state["_model"] = {"metric": summary["geometry"], "checksums": sums}
 
 
 #: Entry i brings a state from version i + 1 to the next, in place.

@@ -71,7 +71,7 @@ class _Function(KernelMethod):
         self.local_only = "algorithm='exact'" if algorithm == "exact" else None
 
     def sample_for(self, plan: Plan) -> tuple[int, int]:
-        k = plan.n_clusters
+        k = plan.most
         return max(sample_size(k), pool_size(k, self._n_landmarks)), k
 
     def prepare(self, source: Source, plan: Plan, workers: Workers) -> Geometry:

@@ -159,7 +159,7 @@ class Method(ABC):
     def sample_for(self, plan: Plan) -> tuple[int, int]:
         """Return how many remote rows to sample, and the clusters to keep there."""
         seeks_start = plan.refine or isinstance(plan.init, str)
-        return sample_size(plan.n_clusters), plan.n_clusters if seeks_start else 0
+        return sample_size(plan.most), plan.most if seeks_start else 0
 
     @abstractmethod
     def prepare(self, source: Source, plan: Plan, workers: Workers) -> Geometry:

@@ -1,7 +1,7 @@
 """The best of several runs, each from its own start."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from skcluster._solver.rules.start import ruled_start
 from skcluster._solver.search.policy import search
 from skcluster._solver.seeding import seed
 
+#: Where ``"auto"`` sees only a sample, that is sized for this many clusters.
+_MOST_IN_A_SAMPLE = 100
+
 
 class Plan(NamedTuple):
     """What the user asked of a fit."""
@@ -25,6 +28,15 @@ class Plan(NamedTuple):
     stop: StopRule
     #: None gives each row to its nearest centre.
     rules: Rules | None = None
+    #: The values of k to choose among, or "auto". `n_clusters` is then a typical one.
+    candidates: Sequence[int] | Literal["auto"] | None = None
+
+    @property
+    def most(self) -> int:
+        """The greatest k that a sample of the rows must serve."""
+        if self.candidates == "auto":
+            return _MOST_IN_A_SAMPLE
+        return max(self.candidates or [self.n_clusters])
 
     @property
     def trim(self) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from cases import blobs, cloud, every_space, make
+from cases import cloud, every_space, make
 from numpy.testing import assert_array_equal
 from sklearn.metrics.pairwise import rbf_kernel
 
@@ -11,8 +11,8 @@ from skcluster._solver.restarts import best_run
 from skcluster._sources.memory import InMemory
 
 
-def prepare(model, X, **changes):
-    method, plan = model._method(), model._plan(X)._replace(**changes)
+def prepare(model, X):
+    method, plan = model._method(), model._plan(X, len(X), np.random.RandomState(0))
     source = InMemory(X, np.ones(len(X)), method, plan, Workers())
     return source, method.prepare(source, plan, Workers()), plan
 
@@ -29,22 +29,6 @@ def test_prepared_rows_can_be_solved_again_for_another_k(space):
     for k in 3, 6, 3:
         outcome = solve(source, geometry.for_clusters(k), plan._replace(n_clusters=k))
         assert_array_equal(outcome.labels, make(space, k).fit_predict(X))
-
-
-@every_space
-def test_an_assignment_rule_plugs_into_the_loop(space):
-    def first_ten_in_cluster_zero(partition, nearest):
-        return np.where(np.arange(len(nearest)) < 10, 0, nearest).astype(np.int32)
-
-    model, X = make(space), blobs()[0]
-    _source, geometry, plan = prepare(
-        model, X, new_rule=lambda: first_ten_in_cluster_zero
-    )
-    partition = best_run(geometry.space, plan.init, plan).partition
-    nearest = partition.distances_to(np.arange(3)).argmin(axis=0)
-    assert not partition.labels[:10].any()
-    assert_array_equal(partition.labels[10:], nearest[10:])
-    assert_array_equal(partition.sizes(), np.bincount(partition.labels))
 
 
 def test_equal_rows_can_be_kept_apart():

@@ -41,7 +41,7 @@ class LowRankKernel(Geometry):
     def for_clusters(self, n_clusters: int) -> Geometry:
         if n_clusters <= self._map.n_clusters:
             return self
-        features = self._choose(n_clusters)
+        features = self._choose(max(n_clusters, 2 * self._map.n_clusters))
         return LowRankKernel(features, self._choose, self._rows, self.space.workers)
 
     def centers_at_points(self, points: Array) -> Array:

@@ -1,0 +1,48 @@
+"""Quick clusterings of the same rows for many k, each from its neighbour's answer."""
+
+import numpy as np
+
+from skcluster._runtime.types import Array
+from skcluster._solver.protocol import GramSpace, VectorSpace
+from skcluster._solver.search.policy import resize, sample_size, search
+
+
+class Ladder:
+    """Solves `space` for any k up to `most`, in one sketch of it."""
+
+    def __init__(
+        self, space: VectorSpace | GramSpace, most: int, rng: np.random.Generator
+    ) -> None:
+        self._rows, self._sample = sketches(space, most, rng)
+        self._rng = rng
+        self._centers: dict[int, Array] = {}
+
+    def labels(self, n_clusters: int) -> Array:
+        """Return a label for each row of the space."""
+        solved, sample = self._centers, self._sample
+        if n_clusters not in solved:
+            if solved:
+                nearest = min(solved, key=lambda k: abs(k - n_clusters))
+                start = sample.partition(solved[nearest])
+                solved[n_clusters] = resize(
+                    sample, start, n_clusters, self._rng
+                ).centers
+            else:
+                found = search(sample, n_clusters, "k-means++", self._rng, np.inf)
+                solved[n_clusters] = found.centers
+        return self._rows.partition(solved[n_clusters]).labels
+
+
+def sketches(
+    space: VectorSpace | GramSpace, k: int, rng: np.random.Generator
+) -> tuple[VectorSpace, VectorSpace]:
+    """Return the same rows with few coordinates, and a sample of those."""
+    if isinstance(space, GramSpace):
+        space = space.embedding(min(64 + 4 * k, 512), rng)
+    elif (
+        space.n_features > 2 * (24 + k)
+        and len(space.weights) * space.n_features > 2**17
+    ):
+        space = space.projection(24 + k, rng)
+    is_large = len(space.weights) > 2 * sample_size(k)
+    return space, space.sample(sample_size(k), k, rng) if is_large else space
