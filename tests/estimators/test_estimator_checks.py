@@ -16,6 +16,11 @@ pytestmark = pytest.mark.filterwarnings(
 
 SIGNED = "poly", "sigmoid", "linear", "cosine", "laplacian", "nearest_neighbors"
 NEED_OTHER_DATA = "precomputed", "chi2", "additive_chi2"
+STREAMING = (
+    "check_estimators_partial_fit_n_features",
+    "check_fit_score_takes_y",
+    "check_n_features_in_after_fitting",
+)
 MODELS = [
     LloydKMeans(),
     LloydKMeans(metric="cosine"),
@@ -24,6 +29,7 @@ MODELS = [
     KernelKMeans(algorithm="lowrank"),
     KernelKMeans(kernel=RBF(3.0)),
     *(KernelKMeans(kernel=name) for name in SIGNED + NEED_OTHER_DATA),
+    LloydKMeans(range(2, 5)),
     LloydKMeans(3, trim=0.05),
     LloydKMeans(3, min_cluster_size=0.25),
     KernelKMeans(3, max_cluster_size=0.4, trim=0.05),
@@ -35,6 +41,8 @@ def test_check_estimator(model):
     expected = None
     if getattr(model, "kernel", None) in NEED_OTHER_DATA:
         expected = {"check_clustering": "It passes signed, non-square data regardless."}
+    if model.min_cluster_size or model.max_cluster_size:
+        expected = dict.fromkeys(STREAMING, "partial_fit refuses size limits.")
     results = estimator_checks.check_estimator(model, expected_failed_checks=expected)
     assert sum(result["status"] == "passed" for result in results) > 40
 
