@@ -45,7 +45,7 @@ class Batch(NamedTuple):
     lower: Array  #: (lane, slot of the run): lower bounds on the squared distances
     leaders: Array  #: the slot of the run with the lowest bound
     leader_radii: Array
-    keys: Array  #: (2 * `LANES`, `LANES`), for `_two_lowest`
+    keys: Array  #: two vectors for each lane, for `_two_lowest`
 
 
 class Candidates(NamedTuple):
@@ -70,10 +70,12 @@ def new_batch(n_slots: int) -> Batch:
         np.empty((LANES, n_slots), np.float32),
         np.empty(LANES, np.int32),
         np.empty(LANES, np.float32),
-        np.empty((2 * LANES, LANES), np.int32),
+        np.empty(2 * LANES * LANES, np.int32),
     )
     for lane in range(LANES):
-        batch.rows[lane] = batch.radii[lane] = batch.leader_radii[lane] = 0
+        batch.rows[lane] = 0
+    store(batch.radii, 0, zeros_for(batch.radii))
+    store(batch.leader_radii, 0, zeros_for(batch.radii))
     return batch
 
 

@@ -106,6 +106,7 @@ def write_norms(centers: Rows, which: Array, norms: Array) -> None:
 def own_distances(X: Matrix, centers: Array, labels: Array, workers: Workers) -> Array:
     """Return each row's squared distance to the centre that it names."""
     rows, out, norms = as_rows(X), np.empty(len(labels)), norms_for(X, centers)
+    labels = np.ascontiguousarray(labels, np.int32)  # each type is compiled anew
     workers.over_rows(
         lambda start, stop: _to_own(rows, start, stop, centers, norms, labels, out),
         len(labels),

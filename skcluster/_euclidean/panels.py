@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skcluster._data.validation import check_reach
-from skcluster._euclidean.distances import norms_for, write_norms
+from skcluster._euclidean.distances import norms_for, own_distances, write_norms
 from skcluster._euclidean.points import Points, round_rows, words
 from skcluster._runtime.compile import as_rows, compiled
 from skcluster._runtime.simd import LANES
@@ -87,8 +87,9 @@ class RoundedCenters:
 
     def move_to(self, centers: Array) -> tuple[Array, Array]:
         """Return the centres that moved, to `pack`, and every centre's scaled step."""
-        steps = np.empty(len(centers))
-        _measure_steps(self.centers, centers, self._scale, steps)
+        numbers, workers = np.arange(len(centers), dtype=np.int32), self._points.workers
+        squares = own_distances(centers, self.centers, numbers, workers)
+        steps = np.sqrt(squares) * self._scale
         self.centers, moved = centers, steps.nonzero()[0].astype(np.int64, copy=False)
         self._round(moved)
         if not self._points.is_dense:
@@ -100,8 +101,13 @@ class RoundedCenters:
         _pack(words(self._directions), self._radii, slots, self.panels)
 
     def _round(self, which: Array) -> None:
-        points, out = self._points, (self._radii, self._directions)
-        round_rows(as_rows(self.centers), which, points.origin, points.unit, *out)
+        points, rows = self._points, as_rows(self.centers)
+        shared = points.origin, points.unit, self._radii, self._directions
+        points.workers.over_rows(
+            lambda start, stop: round_rows(rows, which[start:stop], *shared),
+            len(which),
+            cost=len(which) * points.n_features / 2,
+        )
 
 
 def _aligned(shape: tuple[int, int, int], dtype: np.dtype) -> Array:
@@ -113,24 +119,15 @@ def _aligned(shape: tuple[int, int, int], dtype: np.dtype) -> Array:
 
 
 @compiled
-def _measure_steps(old: Array, new: Array, scale: float, steps: Array) -> None:
-    """Write `steps`."""
-    for c in range(len(new)):
-        square = 0.0
-        for j in range(new.shape[1]):
-            square += (new[c, j] - old[c, j]) * (new[c, j] - old[c, j])
-        steps[c] = np.sqrt(square) * scale
-
-
-@compiled
 def _pack(directions: Array, radii: Array, slots: Array, panels: Panels) -> None:
     """Write the directions, radii and squares of `panels` in `slots`."""
     packed, scale = panels.directions, panels.scale
-    for at in range(len(slots)):
-        slot = slots[at]
-        c = panels.members[slot]
+    for at in range(np.uint64(len(slots))):
+        slot = np.uint32(slots[at])
+        c = np.uint32(panels.members[slot])
         radius = radii[c] * scale if c < len(radii) - 1 else FAR
         panels.radii[slot] = radius
         panels.squares[slot] = radius * radius + panels.offsets[c] * scale * scale
+        panel, lane = slot // np.uint32(LANES), slot % np.uint32(LANES)
         for word in range(directions.shape[1]):
-            packed[slot // LANES, word, slot % LANES] = directions[c, word]
+            packed[panel, word, lane] = directions[c, word]
