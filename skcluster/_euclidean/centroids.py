@@ -9,7 +9,8 @@ import numpy as np
 from skcluster._data.columns import narrowed
 from skcluster._data.sphere import unit_rows
 from skcluster._data.ties import TIE
-from skcluster._euclidean.distances import all_distances, direct_squares, own_distances
+from skcluster._euclidean.direct import direct_squares, first_nearest, n_products
+from skcluster._euclidean.distances import all_distances, own_distances
 from skcluster._euclidean.nearest import nearest_labels
 from skcluster._euclidean.points import Points
 from skcluster._runtime.types import Array, Matrix
@@ -105,11 +106,11 @@ def _on_sphere(
 
 def _labels(X: Matrix, centers: Array, workers: Workers) -> tuple[Array]:
     n_rows = X.shape[0]
-    if n_rows <= _FEW_ROWS or (X.size + 8 * n_rows) * len(centers) <= _FEW_PRODUCTS:
+    if n_rows <= _FEW_ROWS or n_products(X, len(centers)) <= _FEW_PRODUCTS:
         squares = direct_squares(X, centers)
         # Otherwise the rounded centres cope with the scale, or say what is wrong.
         if _SAFE_SQUARES[0] < squares.max() < _SAFE_SQUARES[1]:
-            return (_ties(squares, TIE).argmax(axis=1).astype(np.int32),)
+            return (first_nearest(squares),)
     points = Points(X, workers)
     if points.is_dense and n_rows <= _BATCH_ROWS and centers.size > 4 * _TILE_VALUES:
         return (_labels_by_parts(points, centers, workers),)
@@ -130,14 +131,10 @@ def _labels_by_parts(points: Points, centers: Array, workers: Workers) -> Array:
     )
     labels = winners[np.arange(points.n_rows), squares.argmin(axis=1)]
     # Ties are judged against the least distance of all, which no part knows.
-    for i in np.flatnonzero(_ties(squares, 3 * TIE).sum(axis=1) > 1):
-        labels[i] = _ties(direct_squares(points.X[i : i + 1], centers), TIE).argmax()
+    is_tied = squares <= squares.min(axis=1, keepdims=True) * (1 + 3 * TIE)
+    for i in np.flatnonzero(is_tied.sum(axis=1) > 1):
+        labels[i] = first_nearest(direct_squares(points.X[i : i + 1], centers))[0]
     return labels
-
-
-def _ties(squares: Array, share: float) -> Array:
-    """Tell which `squares` are within this share of the least in their row."""
-    return squares <= squares.min(axis=1, keepdims=True) * (1 + share)
 
 
 def _labels_and_squares(

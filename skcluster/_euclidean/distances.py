@@ -115,13 +115,6 @@ def own_distances(X: Matrix, centers: Array, labels: Array, workers: Workers) ->
     return out
 
 
-def direct_squares(X: Matrix, centers: Array) -> Array:
-    """Return the (n, k) values of `distance`. For a few rows, no way is quicker."""
-    out = np.empty((X.shape[0], len(centers)))
-    _to_all(as_rows(X), as_rows(centers), norms_for(X, centers), out)
-    return out
-
-
 def all_distances(
     X: Matrix, centers: Array, workers: Workers, *, root: bool = False
 ) -> Array:
@@ -166,14 +159,6 @@ def _to_own(
 ) -> None:
     for i in range(np.uint64(start), np.uint64(stop)):
         out[i] = distance(rows, i, centers, norms, np.uint64(labels[i]))
-
-
-@compiled
-def _to_all(rows: Rows, centers: Rows, norms: Array, out: Array) -> None:
-    """Write `out`, reading each centre once."""
-    for c in range(np.uint64(len(centers))):
-        for i in range(np.uint64(len(out))):
-            out[i, c] = distance(rows, i, centers, norms, c)
 
 
 @compiled

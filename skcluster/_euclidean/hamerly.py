@@ -40,9 +40,11 @@ class HamerlyBounds:
         self._drift = np.zeros(len(rounded.centers))
 
     def move_to(self, centers: Array) -> None:
-        moved, steps = self._rounded.move_to(centers)
-        self._rounded.pack(moved)
-        _add_drift(steps, self._drift)
+        rounded, moved = self._rounded, np.empty(len(centers), np.int64)
+        scale = rounded.panels.scale
+        moved = moved[: _advance(rounded.centers, centers, scale, self._drift, moved)]
+        rounded.move_to(centers, moved)
+        rounded.pack(moved)
 
     def forget(self, rows: Array) -> None:
         self._gaps[rows] = -np.inf
@@ -62,18 +64,30 @@ class HamerlyBounds:
 
 
 @compiled
-def _add_drift(steps: Array, drift: Array) -> None:
-    """Add each centre's step, and the longest step of the others, to `drift`."""
+def _advance(old: Array, new: Array, scale: float, drift: Array, moved: Array) -> int:
+    """Add each centre's step, and the longest step of the others, to `drift`.
+
+    Lists the centres that `moved`, and returns their number.
+    """
     longest = second_longest = 0.0
-    for c in range(len(steps)):
-        if steps[c] > longest:
-            longest, second_longest = steps[c], longest
-        elif steps[c] > second_longest:
-            second_longest = steps[c]
-    for c in range(len(steps)):
-        rival = second_longest if steps[c] == longest else longest
-        # The last factor keeps a short step from being lost in a long sum.
-        drift[c] = (drift[c] + (steps[c] + rival) * UP) * (1 + 1e-15)
+    farthest = n_moved = 0
+    for c in range(len(new)):
+        square = 0.0
+        for j in range(new.shape[1]):
+            square += (new[c, j] - old[c, j]) * (new[c, j] - old[c, j])
+        step = np.sqrt(square) * scale * UP
+        drift[c] += step
+        moved[n_moved] = c
+        n_moved += step > 0
+        if step > longest:
+            longest, second_longest, farthest = step, longest, c
+        elif step > second_longest:
+            second_longest = step
+    for c in range(len(new)):
+        rival = second_longest if c == farthest else longest
+        # The factor keeps a short step from being lost in a long sum.
+        drift[c] = (drift[c] + rival) * (1 + 1e-15)
+    return n_moved
 
 
 @compiled

@@ -12,6 +12,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from skcluster._euclidean.bounds import UP, new_batch, write_lower_bounds
+from skcluster._euclidean.direct import NoBounds, direct_squares, n_products
 from skcluster._euclidean.distances import distance
 from skcluster._euclidean.hamerly import HamerlyBounds
 from skcluster._euclidean.panels import Panels, RoundedCenters
@@ -21,6 +22,8 @@ from skcluster._runtime.compile import Rows, compiled
 from skcluster._runtime.simd import LANES, at_most, load, lowest_bit
 from skcluster._runtime.types import Array
 
+#: Up to this much work in a pass, no bounds pay.
+_FEW_PRODUCTS = 2**16
 #: Bounds for groups pay from this many centres that move, or that are fixed.
 _MANY_MOVING, _MANY_FIXED = 128, 1024
 #: They pay only where a row's comparison with all centres takes this many nanoseconds.
@@ -66,19 +69,9 @@ class NearestCenters:
         *,
         fixed: bool = False,
     ) -> None:
-        self._points, self._rounded = points, RoundedCenters(points, centers, offsets)
-        n_rows, n_centers = points.n_rows, len(centers)
-        self._row_cost, self._work = points.cost(n_centers), float(n_rows)
-        is_many = (
-            n_centers >= (_MANY_FIXED if fixed else _MANY_MOVING)
-            and self._row_cost >= _COSTLY_ROW
-            and n_rows * n_centers >= _MANY_PAIRS
-        )
-        self._bounds: Bounds = (
-            YinyangBounds(points, self._rounded, fixed)
-            if is_many
-            else HamerlyBounds(points, self._rounded)
-        )
+        self._points, self._centers, n_rows = points, centers, points.n_rows
+        self._bounds = _bounds_for(points, centers, offsets, fixed)
+        self._row_cost, self._work = points.cost(len(centers)), float(n_rows)
         self.labels = np.full(n_rows, -1, dtype=np.int32)
         self._changed = np.empty(n_rows, dtype=np.int64)
 
@@ -87,8 +80,9 @@ class NearestCenters:
 
         On a first call, `barred` may name one centre per row that it cannot have.
         """
-        if centers is not self._rounded.centers:
+        if centers is not self._centers:
             self._bounds.move_to(centers)
+            self._centers = centers
         if len(centers) == 1:
             barred = _NO_ROWS
 
@@ -113,8 +107,25 @@ class NearestCenters:
         others = copy(self)
         others._bounds, others.labels = self._bounds.for_others(), self.labels.copy()
         others._changed, others._work = np.empty_like(self._changed), len(self.labels)
-        others.assign(self._rounded.centers, self.labels)
+        others.assign(self._centers, self.labels)
         return others.labels
+
+
+def _bounds_for(
+    points: Points, centers: Array, offsets: Array | None, fixed: bool
+) -> Bounds:
+    """Return the quickest bounds for the job. All give the same labels."""
+    n_centers = len(centers)
+    if n_products(points.X, n_centers) <= _FEW_PRODUCTS:
+        return NoBounds(points, centers, offsets)
+    rounded = RoundedCenters(points, centers, offsets)
+    if (
+        n_centers >= (_MANY_FIXED if fixed else _MANY_MOVING)
+        and points.cost(n_centers) >= _COSTLY_ROW
+        and points.n_rows * n_centers >= _MANY_PAIRS
+    ):
+        return YinyangBounds(points, rounded, fixed)
+    return HamerlyBounds(points, rounded)
 
 
 def nearest_labels(
@@ -133,6 +144,8 @@ def nearest_labels(
 
 def capped_distances(points: Points, centers: Array, caps: Array) -> Array:
     """Return the (k, n) squared distances, or a row's entry in `caps` if lower."""
+    if n_products(points.X, len(centers)) <= _FEW_PRODUCTS:
+        return np.minimum(direct_squares(points.X, centers).T, caps, order="C")
     out = np.empty((len(centers), points.n_rows))
     panels = RoundedCenters(points, centers).in_order()
     given = points.rows, points.directions, points.radii, centers, panels, caps
@@ -151,6 +164,10 @@ def closer_pairs(
 
     The pairs are in the order of their rows, and then of their centres.
     """
+    if n_products(points.X, len(centers)) <= _FEW_PRODUCTS:
+        squares = direct_squares(points.X, centers)
+        rows, columns = np.nonzero(squares < caps[:, None])
+        return columns, rows, squares[rows, columns]
     panels = RoundedCenters(points, centers).in_order()
     given = points.rows, points.directions, points.radii, centers, panels, caps
 

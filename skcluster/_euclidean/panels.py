@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skcluster._data.validation import check_reach
-from skcluster._euclidean.distances import norms_for, own_distances, write_norms
+from skcluster._euclidean.distances import norms_for, write_norms
 from skcluster._euclidean.points import Points, round_rows, words
 from skcluster._runtime.compile import as_rows, compiled
 from skcluster._runtime.simd import LANES
@@ -85,16 +85,12 @@ class RoundedCenters:
             self._points.cosine_error,
         )
 
-    def move_to(self, centers: Array) -> tuple[Array, Array]:
-        """Return the centres that moved, to `pack`, and every centre's scaled step."""
-        numbers, workers = np.arange(len(centers), dtype=np.int32), self._points.workers
-        squares = own_distances(centers, self.centers, numbers, workers)
-        steps = np.sqrt(squares) * self._scale
-        self.centers, moved = centers, steps.nonzero()[0].astype(np.int64, copy=False)
+    def move_to(self, centers: Array, moved: Array) -> None:
+        """Round those of the new `centers` that `moved`, ready for `pack`."""
+        self.centers = centers
         self._round(moved)
         if not self._points.is_dense:
             write_norms(as_rows(centers), moved, self._norms)
-        return moved, steps
 
     def pack(self, slots: Array) -> None:
         """Bring these slots of `panels` up to date with their members."""

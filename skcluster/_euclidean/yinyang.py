@@ -14,6 +14,7 @@ import numpy as np
 
 from skcluster._euclidean.bounds import UP
 from skcluster._euclidean.differences import blank_positions, pack_positions
+from skcluster._euclidean.distances import own_distances
 from skcluster._euclidean.groups import bound_by_balls, nearby_order
 from skcluster._euclidean.panels import RoundedCenters
 from skcluster._euclidean.points import Points
@@ -65,7 +66,11 @@ class YinyangBounds:
 
     def move_to(self, centers: Array) -> None:
         groups, members = self._groups, self._rounded.panels.members
-        moved, groups.steps[:] = self._rounded.move_to(centers)
+        old, numbers = self._rounded.centers, np.arange(len(centers))
+        squares = own_distances(centers, old, numbers, self._points.workers)
+        groups.steps[:] = np.sqrt(squares) * self._rounded.panels.scale
+        moved = np.flatnonzero(squares).astype(np.int64, copy=False)
+        self._rounded.move_to(centers, moved)
         is_jump = groups.steps > self._jump_length()
         if self._next_slot + np.count_nonzero(is_jump) > len(members):
             self._regroup()

@@ -7,7 +7,12 @@ from oracles import squared_distances
 from scipy import sparse
 
 from skcluster import LloydKMeans
-from skcluster._euclidean.nearest import NearestCenters, closer_pairs, nearest_labels
+from skcluster._euclidean.nearest import (
+    NearestCenters,
+    capped_distances,
+    closer_pairs,
+    nearest_labels,
+)
 from skcluster._euclidean.points import Points
 from skcluster._runtime.workers import Workers
 
@@ -33,6 +38,7 @@ def crowds(rng, n_rows, n_features):
 SHAPES = pytest.mark.parametrize(
     ("form", "n_features", "k"),
     [
+        (np.asarray, 2, 2),
         (np.asarray, 2, 40),
         (np.asarray, 2, 2000),
         (np.asarray, 9, 500),
@@ -51,7 +57,7 @@ SHAPES = pytest.mark.parametrize(
 def test_every_iteration_has_the_labels_of_the_plain_loop(make, form, n_features, k):
     X = make(np.random.default_rng(0), 3000, n_features)
     model = LloydKMeans(k, init=X[:k], tol=0, keep_history=True, n_jobs=2).fit(form(X))
-    assert len(model.history_) > 2
+    assert len(model.history_) > 1 + (k > 2)
     for step in model.history_:
         assert_array_equal(
             step.labels, first_nearest(squared_distances(X, step.centers))
@@ -84,7 +90,7 @@ def test_offsets_and_barred_centres(form, n_features, k):
     rng = np.random.default_rng(0)
     X, centers = np.split(grid(rng, 1100 + k, n_features), [1100])
     points, offsets = Points(form(X), Workers()), rng.integers(4, size=k) - 9.0
-    squares = squared_distances(X, centers) + offsets + 9
+    squares = squared_distances(X, centers) + offsets - offsets.min()
     labels = nearest_labels(points, centers, offsets=offsets)
     assert_array_equal(labels, first_nearest(squares))
     squares[np.arange(len(X)), labels] = np.inf
@@ -126,10 +132,13 @@ def test_sparse_rows_with_a_large_column_get_the_dense_answer(shares, metric):
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_the_pairs_under_their_caps(form):
+@pytest.mark.parametrize("k", [2, 37])
+def test_the_pairs_under_their_caps(k, form):
     rng = np.random.default_rng(0)
-    X, centers = np.split(grid(rng, 1000, 3), [963])
+    X, centers = np.split(grid(rng, 963 + k, 3), [963])
     caps, squares = rng.choice([0, 9, 50, np.inf], 963), squared_distances(X, centers)
-    found_centers, rows, found = closer_pairs(Points(form(X), Workers()), centers, caps)
+    points = Points(form(X), Workers())
+    assert_array_equal(capped_distances(points, centers, caps), squares.T.clip(0, caps))
+    found_centers, rows, found = closer_pairs(points, centers, caps)
     assert_array_equal([rows, found_centers], np.nonzero(squares < caps[:, None]))
     assert_array_equal(found, squares[rows, found_centers])
