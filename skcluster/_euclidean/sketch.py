@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from skcluster._data.blocks import Block, Blocks
+from skcluster._data.origin import shifted
 from skcluster._data.rows import DistinctRows, distinct_rows, stack
 from skcluster._data.sampling import draw, draw_evenly
 from skcluster._euclidean.axes import leading_axes
@@ -109,13 +110,12 @@ def project_rows(
     shares /= shares.sum()
     unit = points.reach or 1.0  # keeps the products within range
 
-    def shifted(rows: Array | slice) -> Any:
-        X = points.X[rows].astype(np.float64)
-        return (X - points.origin if center and points.is_dense else X) / unit
+    origin = center * points.origin
 
-    parts = [
-        (shifted(rows[tile]), shares[tile]) for tile in tiles(len(rows), 2 * _TILE)
-    ]
+    def scaled(rows: Array | slice) -> Any:
+        return shifted(points.X[rows], origin) / unit
+
+    parts = [(scaled(rows[tile]), shares[tile]) for tile in tiles(len(rows), 2 * _TILE)]
     mean = center * sum(share @ X for X, share in parts)
 
     def spread(part: tuple[Any, Array], coordinates: Array) -> Array:
@@ -137,7 +137,7 @@ def project_rows(
     out = np.zeros((points.n_rows, max(axes.shape[1], 1)))
 
     def fill(tile: slice) -> None:
-        out[tile, : axes.shape[1]] = (shifted(tile) @ axes - mean @ axes) * unit
+        out[tile, : axes.shape[1]] = (scaled(tile) @ axes - mean @ axes) * unit
 
     points.workers.map(fill, tiles(points.n_rows, _TILE))
     return out

@@ -20,6 +20,7 @@ from skcluster._euclidean.moves import Objective
 from skcluster._euclidean.nearest import (
     NearestCenters,
     capped_distances,
+    closer_pairs,
 )
 from skcluster._euclidean.points import Points
 from skcluster._euclidean.sketch import project_rows, sample_rows
@@ -63,6 +64,9 @@ class EuclideanSpace(VectorSpace):
 
     def distances_to_rows(self, rows: Array, caps: Array) -> Array:
         return capped_distances(self.points, self.centers_at(rows), caps)
+
+    def closer_pairs(self, rows: Array, caps: Array) -> tuple[Array, Array, Array]:
+        return closer_pairs(self.points, self.centers_at(rows), caps)
 
     def distances_among(self, rows: Array) -> Array:
         X = self.points.X[rows].astype(np.float64, copy=False)

@@ -53,6 +53,12 @@ class RowSpace(Space):
     def distances_to_rows(self, rows: Array, caps: Array) -> Array:
         """Return the squared distances from each of `rows` to all, up to `caps`."""
 
+    def closer_pairs(self, rows: Array, caps: Array) -> tuple[Array, Array, Array]:
+        """List the distances to `rows` under `caps`: place in `rows`, row, square."""
+        distances = self.distances_to_rows(rows, caps)
+        places, others = np.nonzero(distances < caps)
+        return places, others, distances[places, others]
+
     @abstractmethod
     def distances_among(self, rows: Array) -> Array:
         """Return the squared distances between all pairs of `rows`."""

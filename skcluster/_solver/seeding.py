@@ -11,6 +11,12 @@ from skcluster._runtime.types import Array
 from skcluster._solver.lloyd import settle
 from skcluster._solver.protocol import Centers, Draft, GramSpace, RowSpace, VectorSpace
 
+#: From this many centres on, few rows are near a trial of k-means++, and one pass over
+#: the rows serves a batch of additions.
+_BATCHED_FROM = 32
+#: A batch is this part of the centres so far, or more trials would fall; and at most
+#: this large, to save memory.
+_BATCH_DIVISOR, _LARGEST_BATCH = 8, 48
 #: A top-down start begins with this many clusters, after this many iterations. The loop
 #: makes them sooner than splits do, but spends centres where the rows are dense.
 _TOP_CLUSTERS, _TOP_ITERATIONS = 64, 3
@@ -37,11 +43,59 @@ def kmeans_plusplus(
     chosen = draw(space.weights, 1, rng).tolist()
     unserved = np.full(len(space.weights), np.inf)
     nearest = space.distances_to_rows(np.array(chosen), unserved)[0]
-    for _ in progress(range(1, n_clusters), "seeding", space.workers.verbose):
+    batch: list[int] = []
+    for count in progress(range(1, n_clusters), "seeding", space.workers.verbose):
         nearest[chosen[-1]] = 0
-        row, nearest = best_addition(space, nearest, n_clusters, rng)
+        if not batch and count >= _BATCHED_FROM and (space.weights * nearest).any():
+            size = min(count // _BATCH_DIVISOR, _LARGEST_BATCH, n_clusters - count)
+            batch = _best_additions(space, nearest, size, n_clusters, rng)
+        if batch:
+            row = batch.pop(0)
+        else:
+            row, nearest = best_addition(space, nearest, n_clusters, rng)
         chosen.append(row)
     return np.array(chosen)
+
+
+def _n_trials(n_clusters: int) -> int:
+    return 2 + int(np.log(n_clusters))
+
+
+def _best_additions(
+    space: RowSpace,
+    nearest: Array,
+    size: int,
+    n_clusters: int,
+    rng: np.random.Generator,
+) -> list[int]:
+    """Return up to `size` results of `best_addition` from one pass; write `nearest`.
+
+    All trials are drawn at the start. Each stands with the share of its chance that the
+    additions before it have left, which makes it a draw by the distances of its turn.
+    """
+    n_trials, weights = _n_trials(n_clusters), space.weights
+    trials = draw(weights * nearest, (size + 1) * n_trials, rng)
+    thresholds = nearest[trials] * rng.random(len(trials))
+    places, rows, distances = space.closer_pairs(trials, nearest)
+    order = np.argsort(places.astype(np.uint16), kind="stable")
+    places, rows, distances = places[order], rows[order], distances[order]
+    starts = places.searchsorted(np.arange(len(trials) + 1))
+    added: list[int] = []
+    first = 0
+    while len(added) < size:
+        stands = nearest[trials[first:]] > thresholds[first:]
+        turn = first + np.flatnonzero(stands)[:n_trials]
+        if len(turn) < n_trials:
+            break
+        first = turn[-1] + 1
+        pairs = slice(starts[turn[0]], starts[first])
+        saved = (nearest[rows[pairs]] - distances[pairs]).clip(0) * weights[rows[pairs]]
+        best = turn[coarse(np.bincount(places[pairs], saved, first)[turn]).argmax()]
+        pairs = slice(starts[best], starts[best + 1])
+        nearest[rows[pairs]] = np.minimum(nearest[rows[pairs]], distances[pairs])
+        nearest[trials[best]] = 0
+        added.append(trials[best])
+    return added
 
 
 def best_addition(
@@ -52,7 +106,7 @@ def best_addition(
     A few rows are drawn by weight times squared distance, and the one that lowers the
     inertia most is kept.
     """
-    errors, n_trials = space.weights * nearest, 2 + int(np.log(n_clusters))
+    errors, n_trials = space.weights * nearest, _n_trials(n_clusters)
     trials = draw(errors if errors.any() else space.weights, n_trials, rng)
     distances = space.distances_to_rows(trials, nearest)
     best = coarse(distances @ space.weights).argmin()

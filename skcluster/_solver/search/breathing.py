@@ -5,8 +5,7 @@ is needed. A breath does: it runs the loop with a few centres too many, removes 
 that are missed least, and runs it again.
 """
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from itertools import cycle
 
 import numpy as np
@@ -20,10 +19,9 @@ from skcluster._solver.lloyd import settle
 from skcluster._solver.partition import RowPartition
 from skcluster._solver.protocol import VectorSpace
 
-#: A breath fails if it gains less than this share of the inertia.
-_GAIN = 1e-4
-#: The most iterations with the extra centres: more judge them better, and cost time.
-_ITERATIONS_IN = 20
+#: The run with the extra centres stops at this gain, or after this many iterations. A
+#: longer one judges them better, and costs time.
+_GAIN_IN, _ITERATIONS_IN = 1e-3, 20
 #: A centre that splits a cluster starts this share of the way out to one of its rows.
 _NUDGE = 0.1
 
@@ -33,14 +31,16 @@ def breathe(
     start: RowPartition,
     depths: Sequence[int],
     rng: np.random.Generator,
+    gain: float = 1e-4,
 ) -> RowPartition:
     """Return the best partition found from `start`.
 
     A breath adds as many centres as the current entry of `depths`. Each breath that
-    fails moves one entry on, and the search ends with the last.
+    fails moves one entry on, and the search ends with the last. A breath fails, and a
+    run of the loop ends, if it saves less than the share `gain` of the inertia.
     """
     k, n_failed = len(start.centers), 0
-    best = current = settle(start)
+    best = current = settle(start, gain)
 
     def lowest() -> float:
         return best.inertia()
@@ -53,10 +53,10 @@ def breathe(
             break
         added = add(space, current, errors, min(depths[n_failed], k), rng)
         deep = space.partition(np.concatenate([current.centers, added]))
-        current = settle(shrunk(space, settle(deep, max_iter=_ITERATIONS_IN), k))
+        current = settle(shrunk(space, settle(deep, _GAIN_IN, _ITERATIONS_IN), k), gain)
         inertia, record = coarse([current.inertia(), best.inertia()])
         # Coming back to the very same optimum is a stronger sign than doing worse.
-        n_failed += (inertia > record * (1 - _GAIN)) * (1 + (inertia == record))
+        n_failed += (inertia > record * (1 - gain)) * (1 + (inertia == record))
         if inertia < record:
             best = current
     return best
@@ -131,30 +131,25 @@ def shrunk(
 ) -> RowPartition:
     """Return a partition at the `n_clusters` centres that would be missed most."""
     while (excess := len(partition.centers) - n_clusters) > 0:
-        heir_of = partial(_nearest_other, partition.centers)
-        dropped = idlest(losses(space, partition), heir_of, excess)
+        gaps = coarse(cdist(partition.centers, partition.centers, "sqeuclidean"))
+        np.fill_diagonal(gaps, np.inf)
+        dropped = idlest(losses(space, partition), gaps.argmin(axis=1), excess)
         partition = space.partition(np.delete(partition.centers, dropped, axis=0))
     return partition
 
 
-def _nearest_other(centers: Array, cluster: int) -> int:
-    gaps = cdist(centers[cluster, None], centers, "sqeuclidean")[0]
-    gaps[cluster] = np.inf
-    return int(coarse(gaps).argmin())
-
-
-def idlest(losses: Array, heir_of: Callable[[int], int], count: int) -> Array:
-    """Return at most `count` clusters with low `losses`, whose heirs all stay.
+def idlest(losses: Array, heirs: Array, count: int) -> Array:
+    """Return at most `count` clusters with low `losses`, whose `heirs` all stay.
 
     A cluster is idle only while the neighbour that would take its rows is there.
     """
     dropped: set[int] = set()
-    heirs: set[int] = set()
+    spared: set[int] = set()
     for cluster in descending(-losses).tolist():
         if len(dropped) == count:
             break
-        if cluster in heirs or (heir := heir_of(cluster)) in dropped or heir == cluster:
-            continue
-        dropped.add(cluster)
-        heirs.add(heir)
+        heir = heirs.item(cluster)
+        if not (cluster in spared or heir in dropped or heir == cluster):
+            dropped.add(cluster)
+            spared.add(heir)
     return np.array(sorted(dropped), dtype=np.intp)

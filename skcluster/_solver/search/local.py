@@ -48,7 +48,7 @@ def shrink(draft: Draft, n_clusters: int) -> None:
     """Drop the clusters that are missed least, until `n_clusters` are left."""
     while (excess := draft.n_clusters - n_clusters) > 0:
         count = min(excess, 1 + int(_DEEPEST * draft.n_clusters))
-        dropped = idlest(draft.losses(), draft.heirs().item, count)
+        dropped = idlest(draft.losses(), draft.heirs(), count)
         if len(dropped):
             draft.drop(dropped)
         else:

@@ -36,9 +36,8 @@ _MAX_LOOKS, _BREATHS_PER_LOOK = 6, 2
 _HOPEFUL = 0.5
 #: Its rounds of single moves before those breaths, and the most after any later look.
 _FIRST_ROUNDS, _MAX_ROUNDS = 2, 8
-#: A change of k overshoots by this many centres, and its runs of the loop stop at this
-#: gain: better answers against time.
-_OVERSHOOT, _ROUGHLY = 2, 1e-3
+#: The breaths that may fail after a change of k, and the gain at which their runs stop.
+_RESIZE, _ROUGHLY = (3, 2), 1e-3
 #: A sketch is worth making if it is this many times smaller.
 _WORTH_A_SKETCH = 2
 #: The rows of a sample: a base, and more for each cluster. More find a better start.
@@ -55,11 +54,18 @@ _LANDMARKS_BASE, _LANDMARKS_PER_CLUSTER, _LANDMARKS_LIMIT = 64, 4, 512
 #: In the smallest sketch, the most centres that a breath adds, and the most breaths
 #: that may fail. More are slower, and find a little more.
 _DEEPEST, _PATIENCE = 10, 12
-#: A sketch can rank two close optima wrongly. These breaths put that right in a space
-#: whose pass takes fewer operations than this.
-_SECOND_LOOK, _CHEAP_PASS = (3, 3), 24e6
+#: A sketch can rank two close optima wrongly. These breaths on all rows put that right.
+_SECOND_LOOK = (3, 3)
+#: They are taken up to this many rows, and rows times clusters times features.
+_FEW_ROWS, _FEW_PRODUCTS = 200_000, 150_000_000
+#: Features beyond these are not counted there, as such wide rows are mostly zeros.
+_WIDEST = 1024
 #: Beside an exact kernel's quadratic pass, a longer search in its sketch costs little.
 _ROWS_PER_SWAP, _MOST_SWAPS = 110, 150
+#: Rows that make single moves among themselves; more where a pass is dear.
+_BATCH, _KERNEL_BATCH = 48, 512
+#: Single moves pay in clusters of up to this many rows.
+_SMALL_CLUSTER = 200
 #: A kernel's features have optima far apart, as rings and half discs are. Breaths
 #: return to the same one, and this many swaps reach the others.
 _FEATURE_SWAPS = 12
@@ -106,12 +112,15 @@ def resize(
 
     It starts from `partition`, which may have any number and is left as it is.
     """
-    if n_clusters >= _MANY:
+    centers = partition.centers
+    if max(n_clusters, len(centers)) >= _MANY:
         draft = space.draft(partition.labels, rng)
-        return settle(_Search(n_clusters, rng).from_draft(space, draft))
-    most = max(n_clusters, len(partition.centers)) + _OVERSHOOT
-    deep = settle(grown(space, partition, most, rng), _ROUGHLY)
-    return settle(shrunk(space, deep, n_clusters))
+        centers = _Search(n_clusters, rng).from_draft(space, draft)
+    partition = space.partition(centers)
+    if n_clusters >= _MANY:
+        return settle(partition)
+    partition = shrunk(space, grown(space, partition, n_clusters, rng), n_clusters)
+    return settle(breathe(space, partition, _RESIZE, rng, _ROUGHLY))
 
 
 class _Search:
@@ -126,7 +135,7 @@ class _Search:
         count = min(_LANDMARKS_BASE + _LANDMARKS_PER_CLUSTER * self.k, _LANDMARKS_LIMIT)
         sketch = space.embedding(count, self.rng)
         partition = self._through(space, sketch, init, self.by_sample)
-        hartigan(space, partition)
+        hartigan(space, partition, _KERNEL_BATCH)
         return partition
 
     def by_sample(
@@ -162,6 +171,8 @@ class _Search:
             space, partition, depths.round().astype(int).tolist(), self.rng
         )
         partition = swap(space, partition, self.n_swaps, self.rng)
+        if len(space.weights) <= _SMALL_CLUSTER * self.k:
+            hartigan(space, partition, _BATCH)
         _settle(space, partition, tol)
         return partition
 
@@ -172,11 +183,11 @@ class _Search:
             draft = top_down(space, self.k, self.rng)
         else:
             draft = space.draft(space.partition(init).labels, self.rng)
-        partition = self.from_draft(space, draft)
+        partition = space.partition(self.from_draft(space, draft))
         _settle(space, partition, tol)
         return partition
 
-    def from_draft(self, space: VectorSpace, draft: Draft) -> RowPartition:
+    def from_draft(self, space: VectorSpace, draft: Draft) -> Centers:
         grow(draft, self.k)
         shrink(draft, self.k)
         looks = range(_MAX_LOOKS)
@@ -188,7 +199,7 @@ class _Search:
                 n_breaths += 1
             if look and not n_breaths:
                 break
-        return space.partition(space.centers_of(draft.labels, self.k))
+        return space.centers_of(draft.labels, self.k)
 
     def _through(
         self,
@@ -207,9 +218,9 @@ class _Search:
     def _second_look(
         self, space: VectorSpace, partition: RowPartition, tol: float
     ) -> RowPartition:
-        # Wide rows are mostly zeros; narrow ones cost twice as much for each value.
-        width = min(space.n_features, 1024) * (1 + (space.n_features < 24))
-        if len(space.weights) * (40 + -(-self.k // 16) * (8 + width)) < _CHEAP_PASS:
+        n_rows, width = len(space.weights), min(space.n_features, _WIDEST)
+        is_cheap = n_rows <= _FEW_ROWS and n_rows * self.k * width <= _FEW_PRODUCTS
+        if is_cheap and self.k < _MANY:
             partition = breathe(space, partition, _SECOND_LOOK, self.rng)
         _settle(space, partition, tol)
         return partition
