@@ -2,14 +2,21 @@
 
 import numpy as np
 import pytest
-from cases import cloud, make
+from cases import assert_consistent, cloud, every_space, make
 from numpy.testing import assert_array_equal
 from oracles import kernel_objective, plain_lloyd
 from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.datasets import make_blobs
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import rbf_kernel
 
 from skcluster import KernelKMeans, LloydKMeans
+from skcluster._euclidean.space import EuclideanSpace
+from skcluster._runtime.workers import Workers
+from skcluster._solver.lloyd import settle
+from skcluster._solver.search.policy import resize
 
 
 def separated(sizes, spread=0.015):
@@ -93,3 +100,97 @@ def test_a_narrow_kernel_improves_where_the_plain_loop_freezes():
     )
     assert searched.inertia_ == pytest.approx(kernel_objective(K, searched.labels_))
     assert searched.inertia_ < frozen.inertia_ - 0.5
+
+
+def test_no_single_move_improves_a_small_table():
+    X = cloud(60, 5)
+    for seed in range(5):
+        model = LloydKMeans(9, random_state=seed).fit(X)
+        for row, cluster in np.ndindex(60, 9):
+            labels = model.labels_.copy()
+            labels[row] = cluster
+            assert kernel_objective(X @ X.T, labels) > model.inertia_ * (1 - 2e-6)
+
+
+class TestManyClusters:
+    @pytest.mark.parametrize("space", ["euclidean", "cosine", "exact", "lowrank"])
+    def test_every_cluster_is_found(self, space):
+        X, y = make_blobs(1600, 10, centers=200, cluster_std=0.3, random_state=0)
+        for seed in range(3):
+            labels = make(space, 200, random_state=seed).fit_predict(X)
+            assert adjusted_rand_score(y, labels) == 1, seed
+
+    def test_small_clusters_end_well_below_kmeans(self):
+        X = cloud(2000, 8)
+        model = LloydKMeans(400, random_state=0).fit(X)
+        assert model.inertia_ < 0.95 * KMeans(400, random_state=0).fit(X).inertia_
+        assert_array_equal(plain_lloyd(X, model.cluster_centers_)[0][-1], model.labels_)
+
+    @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+    @pytest.mark.parametrize("init", ["top-down", "k-means++"])
+    @pytest.mark.parametrize("refine", [True, False])
+    def test_storage_order_weights_and_threads_change_nothing(
+        self, metric, init, refine
+    ):
+        rng = np.random.default_rng(0)
+        X, weights = rng.poisson(0.7, (8000, 12)) * 1.0, rng.integers(0, 3, 8000)
+        model = LloydKMeans(
+            150, metric=metric, init=init, refine=refine, random_state=0
+        )
+        labels = model.set_params(n_jobs=1).fit_predict(X, sample_weight=weights)
+        repeated = sparse.csr_array(rng.permutation(np.repeat(X, weights, axis=0)))
+        assert_array_equal(model.set_params(n_jobs=3).fit(repeated).predict(X), labels)
+
+    @pytest.mark.parametrize("unit", [1e-100, 1e100])
+    def test_units_change_nothing(self, unit):
+        X, model = cloud(900), LloydKMeans(150, random_state=0)
+        labels = model.fit_predict(X * unit, sample_weight=np.full(900, unit**0.3))
+        assert_array_equal(labels, model.fit_predict(X))
+
+    def test_weights_of_very_different_sizes(self):
+        X, weights = cloud(900), 10.0 ** np.random.default_rng(0).uniform(-15, 15, 900)
+        model = LloydKMeans(150, tol=0, random_state=0).fit(X, sample_weight=weights)
+        assert len(set(model.labels_)) == 150
+        assert_consistent(model, X, weights)
+
+    @every_space
+    def test_as_many_clusters_as_rows_or_more(self, space):
+        X = cloud(140)
+        assert len(set(make(space, 140).fit_predict(X))) == 140 or space == "graph"
+        with pytest.warns(ConvergenceWarning, match="distinct rows"):
+            model = make(space, 200).fit(np.tile(X, (2, 1)))
+        assert model.inertia_ == pytest.approx(0, abs=1e-9)
+
+    def test_a_given_start_is_searched_from(self):
+        X, y = make_blobs(1600, 10, centers=200, cluster_std=0.3, random_state=0)
+        model = LloydKMeans(
+            200, init=X[np.arange(200) % 50], refine=True, random_state=0
+        )
+        assert adjusted_rand_score(y, model.fit_predict(X)) == 1
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(1, 30), (29, 30), (30, 30), (90, 30), (300, 30), (20, 150), (400, 150)],
+)
+def test_a_change_of_k_finds_every_cluster_and_leaves_its_start_alone(before, after):
+    X, y = make_blobs(1500, 10, centers=after, cluster_std=0.3, random_state=0)
+    space = EuclideanSpace(X, np.ones(len(X)), Workers())
+    start = settle(space.partition(X[:before].copy()))
+    labels, centers = start.labels.copy(), start.centers.copy()
+    found = resize(space, start, after, np.random.default_rng(0))
+    assert len(found.centers) == after
+    assert adjusted_rand_score(y, found.labels) == 1
+    assert_array_equal(start.labels, labels)
+    assert_array_equal(start.centers, centers)
+
+
+@pytest.mark.parametrize(("before", "after"), [(5, 1), (200, 1), (3, 12), (3, 130)])
+def test_a_change_of_k_to_one_cluster_or_to_more_than_the_rows(before, after):
+    X = cloud(300 if before > after else 10)
+    space = EuclideanSpace(X, np.ones(len(X)), Workers())
+    start = settle(space.partition(X[:before].copy()))
+    found = resize(space, start, after, np.random.default_rng(0))
+    assert len(found.centers) == after
+    expected = X.var(axis=0).sum() * len(X) if after == 1 else 0
+    assert found.inertia() == pytest.approx(expected)
