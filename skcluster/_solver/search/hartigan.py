@@ -35,7 +35,7 @@ def hartigan(space: RowSpace, partition: RowPartition, batch_size: int) -> None:
     partition.update()
     for _ in progress(rounds, "exact moves", space.workers.verbose, partition.inertia):
         labels, distances = partition.labels, partition.distances_to(clusters)
-        inertia = weights @ distances[labels, np.arange(len(labels))]
+        inertia = float(weights @ distances[labels, np.arange(len(labels))])
         least_gain = _NEGLIGIBLE * abs(inertia)
         cluster_weights = np.bincount(labels, weights, len(clusters))
         gains = np.concatenate(
