@@ -81,22 +81,30 @@ def test_mercer_kernels(run):
     assert max(poly, sigmoid) < 0.9
 
 
-def test_customer_table(run):
-    verdict, _, *rows = run("customer_table", draws=True).splitlines()
-    assert "k = 4" in verdict
-    assert sorted(row.split()[-2] for row in rows) == ["app", "shop", "shop", "web"]
-    assert sum(int(row.split()[-1]) for row in rows) == 600
+def test_customers(run):
+    printed = run("customers", draws=True)
+    first, segments, refit = re.split(r"^[23]\. .*", printed, flags=re.MULTILINE)
+    assert re.search(r"^ +1  basket \d{3}", first, re.MULTILINE)  # the typo
+    assert "region is" in first
+    assert "region is" not in segments
+    shares = re.findall(r"Cluster \d: .* \((.*)%\)", segments)
+    assert len(shares) == 4
+    assert min(map(float, shares)) >= 9.9  # a tenth of those that are not trimmed
+    leading = re.findall(r"Cluster \d: .*\n  - (\w+)", segments)
+    assert [leading[0], *leading[2:]] == ["orders", "basket", "days_since"]
+    assert re.search(r"Farthest:\n.*\n +\d+ +12999 ", segments)
+    assert numbers_after("aligned:", refit)[0] > 0.9
 
 
-def test_text_topics(run):
-    printed = run("text_topics")
-    topics = [
-        set(line.split(", ")) for line in re.findall(r"Cluster \d: (.*)", printed)
-    ]
-    baking, space, football = {"dough", "oven"}, {"planet", "moon"}, {"goal", "match"}
-    for words in baking, space, football:
-        assert sum(bool(words & topic) for topic in topics) == 1
-    assert space & topics[int(printed.split()[-1])]
+def test_texts(run):
+    printed = run("texts", draws=True)
+    topics = re.findall(r"Terms: (.*)", printed)
+    subjects = ["parcel", "refund", "password", "payment", "subscription"]
+    assert all(word in topic for word, topic in zip(subjects, topics, strict=False))
+    parcel, password, stray = re.findall(r"goes to: (.*)", printed)
+    assert "parcel" in parcel
+    assert "password" in password
+    assert stray == "a person"
 
 
 def test_photo_colors(run):
@@ -140,7 +148,8 @@ def test_the_notebook_runs(tmp_path, monkeypatch):
 
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     kinds = [kind for output in outputs for kind in output.get("data", ())]
-    assert kinds.count("image/png") == 4
+    assert kinds.count("image/png") == 5
+    assert "text/html" in kinds
     assert "application/vnd.jupyter.widget-view+json" in kinds
     assert not [output for output in outputs if output.get("name") == "stderr"]
     printed = "".join(output.get("text", "") for output in outputs)

@@ -1,5 +1,6 @@
 """`describe_clusters`."""
 
+import re
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
@@ -20,6 +21,8 @@ from skcluster.inspection._survey import Reading, Survey, survey
 _PRINTED_COLUMNS = 8
 #: The commonest levels of a category that are kept for each cluster.
 _KEPT_LEVELS = 3
+#: A trait with less than this share of the first one's strength is only a distraction.
+_LESSER_TRAIT = 1 / 3
 #: Rows that are looked at for each example, since equal ones are shown only once.
 _TRIES = 30
 
@@ -141,7 +144,8 @@ def _typical(
 def _traits(reading: Reading, strengths: Array, label: int, count: int) -> list[str]:
     """Return the strongest traits. Terms stand in where no column has anything."""
     order = np.argsort(-strengths, kind="stable")[:count]
-    traits = [reading.telling[at].trait(label) for at in order if strengths[at] > 0]
+    least = _LESSER_TRAIT * strengths.max(initial=0)
+    traits = [reading.telling[at].trait(label) for at in order if strengths[at] > least]
     if traits or not reading.terms:
         return traits
     return [term.trait for term in reading.terms[label][:count]]
@@ -175,15 +179,16 @@ def _examples(reading: Reading, rows: Array, count: int) -> dict[int, Any]:
     if not columns:
         return {row: {} for row in rows[:count].tolist()}
     examples: dict[int, Any] = {}
-    seen = set()
+    seen, is_text = set(), len(columns) == len(reading.texts) == 1
     for row in rows.tolist():
         if len(examples) == count:
             break
         values = {column.name: _plain(column.values[row]) for column in columns}
-        key = str([values[column.name] for column in columns if column.is_used])
+        shown = str([values[column.name] for column in columns if column.is_used])
+        # Texts that differ only in case, punctuation or order count as one.
+        key = frozenset(re.findall(r"\w+", shown.lower())) if is_text else shown
         if key not in seen:
             seen.add(key)
-            is_text = len(columns) == len(reading.texts) == 1
             examples[row] = values[columns[0].name] if is_text else values
     return examples
 

@@ -74,7 +74,7 @@ def draw_rows(ax: Axes, view: View, labels: Array, scale: float = 1) -> None:
             name += f", {n_far:,} of them beyond the edge"
         x, y = framed.T
         ax.scatter(x, y, s=size + 8, c=INK, marker="x", lw=0.7, label=name)
-        ax.legend(loc="upper left", fontsize="small")
+        ax.legend(loc="best", fontsize="small")
     ax.set_xlabel(view.names[0], **LITERAL)
     ax.set_ylabel(view.names[1], **LITERAL)
     if view.is_strips:

@@ -150,7 +150,10 @@ def _components(sample: Sample) -> View:
 
     def place(centers: Array) -> Array:
         if is_cosine(sample.clusterer):  # a direction, drawn among its rows
-            centers = centers * np.asarray(rows @ centers.T).max(axis=1).mean()
+            cosines = np.asarray(kept @ centers.T)
+            is_own = cosines == cosines.max(axis=1, keepdims=True)
+            means = (cosines * is_own).sum(axis=0) / np.maximum(is_own.sum(axis=0), 1)
+            centers = centers * means[:, None]
         return (centers - pca.mean_) @ pca.components_.T
 
     return View(points, names, place)
