@@ -86,8 +86,7 @@ def _split(X: Data, steps: list[Any]) -> tuple[list[Any], list[Any]]:
         holds_texts = steps and isinstance(steps[0], VECTORIZERS)
         X = _objects(X) if holds_texts else np.array(X, dtype=object)
     if len(X.shape) == 1:
-        is_numeric = np.asarray(X).dtype.kind in "biuf"
-        return [getattr(X, "name", None) or ("x0" if is_numeric else "text")], [X]
+        return [getattr(X, "name", None) or "x0"], [X]
     X = X.toarray() if sparse.issparse(X) else np.asarray(X)
     X = X.reshape(len(X), X[0].size)
     return check_names(None, X.shape[1]), list(X.T)

@@ -188,7 +188,7 @@ class Description(Mapping[int, Cluster]):
         names = [shorten(show(name), _CELL_WIDTH) for name in self._cells]
         return [["cluster", "rows", "share", *names]] + [
             [
-                "all" if each.label is None else str(each.label),
+                {None: "all", -1: "outliers"}.get(each.label, str(each.label)),
                 f"{each.size:,}",
                 percent(each.share, 1),
                 *(cells[at] if each.size else "" for cells in self._cells.values()),

@@ -98,4 +98,4 @@ def _times(name: str, values: Array, groups: Groups) -> Numbers:
         f"{kind}8[D]" if (known.astype(f"{kind}8[D]") == known).all() else f"{kind}8[s]"
     )
     numbers = np.where(np.isnat(values), np.nan, values.astype(dtype).astype(np.int64))
-    return Numbers(name, numbers, groups, lambda at: np.float64(at).astype(dtype))
+    return Numbers(name, numbers, groups, lambda at: np.int64(at).astype(dtype))

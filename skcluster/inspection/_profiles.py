@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -118,13 +119,14 @@ class Numbers(Profile):
                 for ends in (self._lows, self._highs)
             )
             return f"{name} mostly from {low} to {high}"
-        if median == self._overall or (median > self._overall) != is_high:
+        own = self.cell(cluster)
+        if own == overall or (median > self._overall) != is_high:
             return f"{name} {self._side_of_median(cluster)}"
         multiple = median / self._overall if self._has_ratios else 0
-        values = f"({self.cell(cluster)} against {overall})"
+        values = f"({own} against {overall})"
         if multiple >= _MULTIPLE:
             return f"{name} {show(multiple, 2)}{TIMES} the overall median {values}"
-        side = "above" if is_high else "below"
+        side = self._sides[0 if is_high else 1]
         if multiple and abs(multiple - 1) >= _SLIGHT:
             side = f"{percent(abs(multiple - 1))} {side}"
         return f"{name} {side} the overall median {values}"
@@ -136,13 +138,20 @@ class Numbers(Profile):
             for inside, outside in (self._above, self._below)
         )
         is_above = abs(above[0] - above[1]) >= abs(below[0] - below[1])
-        side, shares = ("above", above) if is_above else ("below", below)
+        side, shares = (self._sides[0], above) if is_above else (self._sides[1], below)
         return f"{side} {self.cell(None)} {_in_shares(*shares)}"
 
-    def _value(self, number: float) -> Any:
-        return self._restore(number) if self._restore else float(number)
-
     @property
+    def _sides(self) -> tuple[str, str]:
+        is_date = isinstance(self.typical(None), np.datetime64)
+        return ("after", "before") if is_date else ("above", "below")
+
+    def _value(self, number: float) -> Any:
+        if self._restore is None or np.isnan(number):
+            return float(number)
+        return self._restore(number)
+
+    @cached_property
     def _digits(self) -> int:
         """Enough digits to tell medians apart that lie far from zero, as places do."""
         medians = self._medians[np.isfinite(self._medians)]

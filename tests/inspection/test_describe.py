@@ -143,7 +143,7 @@ def test_traits_name_what_differs_and_only_what_the_model_reads():
         (
             [np.datetime64("2021-03-01")],
             [np.datetime64("2020-01-01")],
-            "above the overall median (2021-03-01 against 2020-01-01)",
+            "after the overall median (2021-03-01 against 2020-01-01)",
         ),
     ],
 )
