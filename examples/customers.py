@@ -64,7 +64,7 @@ print("1. The obvious first try: scale the numbers, encode the region, and fit.\
 everything = make_column_transformer(
     (StandardScaler(), MEASURES), (OneHotEncoder(), ["region"])
 )
-first = make_pipeline(everything, LloydKMeans(6, random_state=0)).fit(january)
+first = make_pipeline(everything, LloydKMeans(8, random_state=0)).fit(january)
 for cluster in describe_clusters(first, january, n_traits=1).values():
     print(f"{cluster.size:5,}  {''.join(cluster.traits)}")
 print("\nThe typo has a cluster to itself, and others only repeat the region.\n")
@@ -76,7 +76,8 @@ logarithm = FunctionTransformer(np.log1p, feature_names_out="one-to-one")
 model = make_pipeline(
     make_column_transformer((logarithm, MEASURES)),
     StandardScaler(),
-    # No segment is too small for a campaign, and the oddest 1% are set aside.
+    # Habits overlap, so k is a choice: there are four campaigns to run. No segment may
+    # be too small for one, and the oddest 1% of customers are set aside.
     LloydKMeans(4, min_cluster_size=0.1, trim=0.01, random_state=0),
 )
 model = sort_clusters(model.fit(january), january, by="orders", ascending=False)

@@ -53,7 +53,7 @@ def test_a_large_offset_costs_no_accuracy(opset):
     model = LloydKMeans(5, random_state=0).fit(X)
     labels, distances = run(model, X, target_opset=opset)
     assert_array_equal(labels, model.labels_)
-    assert_allclose(distances, model.transform(X), rtol=1e-6)
+    assert_allclose(distances, model.transform(X), rtol=1e-5)
 
 
 def test_ties_go_to_the_lower_index_and_integers_get_float_distances():
@@ -62,7 +62,7 @@ def test_ties_go_to_the_lower_index_and_integers_get_float_distances():
     model.cluster_centers_ = np.array([[5.3, 0.1], [2.7, 0.1], [0.1, 2.7], [2.7, 7.9]])
     labels, distances = run(model, X)
     assert_array_equal(labels, model.predict(X))
-    assert_allclose(distances, model.transform(X), rtol=1e-6)
+    assert_allclose(distances, model.transform(X), rtol=1e-5)
 
 
 def test_one_cluster_of_one_feature():

@@ -19,6 +19,7 @@ _BY_CLUSTER = (
     "cluster_offsets_",
     "representative_indices_",
     "_cluster_weights",
+    "checksums",
     "centers",
     "coef",
     "norms",
@@ -33,14 +34,17 @@ def renumber(estimator: Estimator, numbers: Array) -> Estimator:
     copy = object.__new__(type(estimator))
     state = copy.__dict__ = deepcopy(dict(vars(estimator)))
     order = np.argsort(numbers)
+    if len(state.get("_cluster_weights", ())) != len(numbers):
+        # The centres were assigned, and no fit describes them.
+        state["cluster_centers_"] = np.asarray(state["cluster_centers_"])[order]
+        return copy
     for fields in state, state.get("_model", {}), *state.get("history_", []):
         for name in fields.keys() & _BY_CLUSTER:
             values = fields[name]
             fields[name] = (np.array(values) if type(values) is list else values)[order]
         for name in fields.keys() & _LABELS:
             fields[name] = relabel(fields[name], numbers)
-    if "_summary" in state:
-        _renumber_summary(state["_summary"], numbers)
+    _renumber_summary(state["_summary"], numbers)
     return copy
 
 

@@ -67,8 +67,6 @@ def label_rows(clusterer: Any, rows: Data) -> Array:
         return labels
     pairs = np.c_[fitted[parted], labels[parted]]
     distances = np.asarray(clusterer.transform(take(rows, parted)), dtype=np.float64)
-    costs = np.take_along_axis(distances, pairs, 1) ** (
-        1 if is_cosine(clusterer) else 2
-    )
+    costs = np.take_along_axis(distances, pairs, 1) ** clusterer._distance_power
     gaps = np.ptp(costs + clusterer.cluster_offsets_[pairs], axis=1)
     return fitted if (gaps <= _ON_BORDER * costs.max(axis=1)).all() else labels

@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.optimize import linear_sum_assignment
 from sklearn.base import BaseEstimator
 
 from skcluster._data.blocks import is_dask
 from skcluster._data.validation import check_one_per_row, check_parameter
 from skcluster._estimators.renumber import relabel, renumber
 from skcluster._runtime.types import Array, Data
+from skcluster._solver.matching import matching_numbers
 from skcluster.inspection._models import label_rows, prepare, unwrap
 from skcluster.inspection._rows import count_rows, take
 from skcluster.inspection._words import is_missing
@@ -74,11 +74,8 @@ def align_clusters(model: Model, X: Data, labels: ArrayLike) -> Model:
         )
 
     def match(found: Array, k: int) -> Array:
-        counts = (found >= 0) & (given >= 0) & (given < k)
-        pairs = found[counts] * np.intp(k) + given[counts].astype(np.intp)
-        shared = np.bincount(pairs, minlength=k * k).reshape(k, k)
-        # Less than one row in all: between equal matches, numbers stay as they are.
-        return linear_sum_assignment(shared + np.eye(k) / (k + 1), maximize=True)[1]
+        earlier = given.clip(max=k).astype(np.intp)
+        return matching_numbers(found, earlier, np.ones(len(found)), k)
 
     return _with_numbers(model, X, match)
 

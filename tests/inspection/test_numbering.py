@@ -89,6 +89,34 @@ def test_lazy_labels_stay_lazy(space):
     )
 
 
+@pytest.mark.parametrize("start", ["fit", "partial_fit"])
+@every_space
+def test_a_stream_goes_on_under_the_new_numbers(space, start):
+    X, _ = blobs(420, n_features=7, n_blobs=K)
+    model = getattr(make(space, K), start)(X[:280])
+    aligned = shuffled(model, X)
+    for each in model, aligned:
+        each.partial_fit(X[280:])
+    assert_array_equal(aligned.labels_, NUMBERS[model.labels_])
+    assert_array_equal(aligned.predict(X), NUMBERS[model.predict(X)])
+    assert aligned.n_samples_seen_ == 420
+
+
+def test_a_chosen_k_keeps_its_scores():
+    X, y = blobs()
+    model = LloydKMeans(range(2, 5), random_state=0).fit(X)
+    aligned = align_clusters(model, X, y)
+    assert_array_equal(aligned.labels_, y)
+    assert (aligned.n_clusters_, aligned.scores_) == (3, model.scores_)
+
+
+def test_assigned_centres_are_renumbered():
+    X = np.array([[0.0], [1], [5], [9]])
+    for model in LloydKMeans(), LloydKMeans(3).fit(X), LloydKMeans(2).fit(X):
+        model.cluster_centers_ = [[9], [0]]
+        assert sort_clusters(model, X, by=0).predict(X).tolist() == [0, 0, 1, 1]
+
+
 def test_wrappers_are_copied_whole():
     X = cloud()
     pipeline = make_pipeline(StandardScaler(), LloydKMeans(K, random_state=0))
