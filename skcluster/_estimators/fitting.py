@@ -60,7 +60,7 @@ def fit_source(
 
     run = best_run(space, start, plan, record if step else None)
     if earlier is not None and (start := _renumbered(space, run, earlier)) is not None:
-        settled = plan._replace(refine=False, seeds=plan.seeds[:1])
+        settled = plan._replace(refine=False, is_brief=False, seeds=plan.seeds[:1])
         run = best_run(space, start, settled, record if step else None)
     outcome = source.outcome(geometry, run.partition, is_final=True)
     X, weights, labels = source.labelled_rows(outcome)

@@ -164,7 +164,8 @@ class StreamingKMeans(BaseKMeans):
         if is_fitted:
             earlier = self._predictor().labels(source.rows.X, workers)
             if self._n_features_out == plan.n_clusters and earlier.max() >= 0:
-                plan = plan._replace(init=earlier)
+                is_brief = plan.refine and not stream.needs_search
+                plan = plan._replace(init=earlier, is_brief=is_brief)
         dtype = source.rows.X.dtype
         step = partial(self._history_step, dtype) if self.keep_history else None
         result = fit_source(source, method, plan, workers, step, earlier)

@@ -8,10 +8,10 @@ import numpy as np
 from skcluster._runtime.workers import WORTH_A_THREAD, tiles
 from skcluster._solver.lloyd import Run, StopRule, lloyd, rank
 from skcluster._solver.partition import Partition
-from skcluster._solver.protocol import Centers, Space
+from skcluster._solver.protocol import Centers, Space, VectorSpace
 from skcluster._solver.rules.request import Rules
 from skcluster._solver.rules.start import ruled_start
-from skcluster._solver.search.policy import search
+from skcluster._solver.search.policy import resize, search
 from skcluster._solver.seeding import seed
 
 #: Where ``"auto"`` sees only a sample, that is sized for this many clusters.
@@ -30,6 +30,8 @@ class Plan(NamedTuple):
     rules: Rules | None = None
     #: The values of k to choose among, or "auto". `n_clusters` is then a typical one.
     candidates: Sequence[int] | Literal["auto"] | None = None
+    #: Whether `init` was searched for not long ago, so that a short search will do.
+    is_brief: bool = False
 
     @property
     def most(self) -> int:
@@ -86,6 +88,8 @@ def _first_partition(
     k, rules = plan.n_clusters, plan.rules
     if rules:
         return ruled_start(space, k, start, rules, plan.stop, rng, refine=plan.refine)
+    if plan.is_brief and isinstance(space, VectorSpace):
+        return resize(space, space.partition(start), k, rng)
     if plan.refine:
         return search(space, k, start, rng, plan.stop.tol)
     return space.partition(seed(space.local, k, start, rng))

@@ -24,9 +24,9 @@ _SAMPLE = 2048
 _PENDING = 2048
 #: A long stream is thinned, to about this many rows per cell each time it triples.
 _ROWS_PER_CELL = 24
-#: The centres are stale once new rows have added this share to the inertia; or this
-#: share more than as many typical rows would.
-_GROWTH, _SURPRISE = 0.25, 0.005
+#: The centres are stale once new rows have added this share to the weight; or this
+#: share more to the inertia than as many typical rows would.
+_GROWTH, _SURPRISE = 0.5, 0.005
 
 
 class Stream(NamedTuple):
@@ -41,6 +41,8 @@ class Stream(NamedTuple):
     inherited: tuple[float, float] = 0.0, 0.0
     solved: tuple[float, float] = 0.0, 0.0
     fresh: tuple[float, float] = 0.0, 0.0
+    #: The weight of all rows at the last full search.
+    searched: float = 0.0
 
     @classmethod
     def begin(
@@ -69,6 +71,11 @@ class Stream(NamedTuple):
         expected = inertia * new_weight / weight if weight else 0.0
         has_grown = new_weight > _GROWTH * weight
         return has_grown or new_inertia - expected > _SURPRISE * inertia
+
+    @property
+    def needs_search(self) -> bool:
+        """Whether the rows have doubled since the last full search."""
+        return self.solved[0] + self.fresh[0] >= 2 * self.searched
 
     @property
     def is_full(self) -> bool:
@@ -113,7 +120,8 @@ class Stream(NamedTuple):
     def with_inertia(self, sampled: float) -> "Stream":
         """Note new centres, under which the sample's inertia is `sampled`."""
         solved = self.solved[0] + self.fresh[0], self.inherited[1] + sampled
-        return self._replace(solved=solved, fresh=(0.0, 0.0))
+        searched = solved[0] if self.needs_search else self.searched
+        return self._replace(solved=solved, fresh=(0.0, 0.0), searched=searched)
 
 
 def n_cells(n_clusters: int) -> int:
