@@ -85,7 +85,9 @@ def lloyd():
 
                     return call
 
-                calls = {each: contestant(each) for each in (LloydKMeans, MiniBatchKMeans)}
+                calls = {
+                    each: contestant(each) for each in (LloydKMeans, MiniBatchKMeans)
+                }
                 times, models = race(calls, repeats=1)
                 ratios.append(times[LloydKMeans] / times[MiniBatchKMeans])
                 row(
@@ -95,9 +97,14 @@ def lloyd():
                     f"{size:,}",
                     *map(duration, times.values()),
                     f"{ratios[-1]:.1f}x",
-                    *(f"{inertia(each, X) / whole.inertia_ - 1:+.2%}" for each in models.values()),
+                    *(
+                        f"{inertia(each, X) / whole.inertia_ - 1:+.2%}"
+                        for each in models.values()
+                    ),
                 )
-    print(f"\nGeometric mean of the time over the peer's: {geometric_mean(ratios):.2f}x.")
+    print(
+        f"\nGeometric mean of the time over the peer's: {geometric_mean(ratios):.2f}x."
+    )
 
 
 def kernel():

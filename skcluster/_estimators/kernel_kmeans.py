@@ -61,13 +61,13 @@ class KernelKMeans(StreamingKMeans):
     algorithm : {"auto", "exact", "lowrank"}, default="auto"
         ``"exact"`` takes time quadratic in the rows, and keeps them all.
         ``"lowrank"`` takes linear time, with centres spanned by landmarks.
-        ``"auto"`` is exact up to 20,000 distinct rows, and up to 100,000 if landmarks
-        cannot stand for the kernel; on Dask it is always low-rank.
-        ``"nearest_neighbors"`` needs no approximation, and ignores this.
+        ``"auto"`` is exact up to 20,000 distinct rows, and up to 100,000 if
+        ``n_landmarks="auto"`` cannot stand for the kernel; on Dask it is always
+        low-rank. ``"nearest_neighbors"`` ignores this.
     n_landmarks : int or "auto", default="auto"
         The most landmarks for ``"lowrank"``; clipped to the rows. ``"auto"`` adds them
-        until what they miss would raise the objective by about 0.03%, up to 1,024 or
-        4 k.
+        until what they miss would raise the objective by about 0.03% and `inertia_` by
+        about 1%, up to 1,024 or 4 k.
     min_cluster_size, max_cluster_size : int or float, default=None
         Limits on each cluster's size: a number of rows, or in (0, 1] a share of the
         rows that are not trimmed. Each assignment is the cheapest that meets them.
@@ -76,9 +76,10 @@ class KernelKMeans(StreamingKMeans):
     trim : float, default=0.0
         The share of the weight, in [0, 0.5), that is left out for being farthest from
         its centres. Those rows have label -1, move no centre, and add no inertia.
-    init : {"k-means++", "random"} or array-like, default="k-means++"
-        The start: greedy k-means++, k different rows at random, points of shape
-        (n_clusters, n_features), or labels of shape (n_samples,).
+    init : {"k-means++", "random", "top-down"} or array-like, default="k-means++"
+        The start: greedy k-means++, k different rows at random, repeated splits of the
+        worst clusters, points of shape (n_clusters, n_features), or labels of shape
+        (n_samples,).
     n_init : int or "auto", default=1
         The number of restarts; the lowest inertia wins. ``"auto"`` means 1.
     refine : bool or "auto", default="auto"
@@ -92,8 +93,8 @@ class KernelKMeans(StreamingKMeans):
     keep_history : bool, default=False
         Whether to record every iteration in `history_`.
     n_jobs : int, default=None
-        The number of threads, as in joblib. ``None`` means as many as BLAS may use
-        now. It never changes the result. A function of two rows runs on one thread.
+        The number of threads, where -1 means all. ``None`` means as many as BLAS may
+        use now. It never changes the result. A function of two rows gets one thread.
     verbose : int, default=0
         1 shows a progress bar for each long phase.
     random_state : int, RandomState instance or None, default=None
@@ -115,10 +116,12 @@ class KernelKMeans(StreamingKMeans):
         For each cluster, the position in `X` of its row nearest the centre.
     gamma_ : float or None
         The `gamma` that was used; None for a kernel that takes none.
-    algorithm_ : {"exact", "lowrank"}
-        The algorithm that ran.
+    algorithm_ : {"exact", "lowrank", "approximate", "thinned"}
+        The algorithm that ran. The last two are for ``"nearest_neighbors"``: the search
+        for neighbours was approximate, or the graph has only some of the rows.
     history_ : list of Bunch
-        With `keep_history`, each iteration's `labels` and their `inertia`.
+        With `keep_history`, each iteration's `labels` and their `inertia`, which is
+        measured before the update.
     cluster_offsets_ : ndarray of shape (n_clusters,)
         With size limits, what `predict` adds to the squared distance to each centre.
     trim_distance_ : float

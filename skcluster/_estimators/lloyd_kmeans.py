@@ -46,9 +46,9 @@ class LloydKMeans(StreamingKMeans):
     trim : float, default=0.0
         The share of the weight, in [0, 0.5), that is left out for being farthest from
         its centres. Those rows have label -1, move no centre, and add no inertia.
-    init : {"random", "k-means++"} or array-like of shape (n_clusters, n_features), \
-default="random"
-        The start: k different rows at random, greedy k-means++, or the given centres.
+    init : {"random", "k-means++", "top-down"} or array-like, default="random"
+        The start: k different rows at random, greedy k-means++, repeated splits of the
+        worst clusters, or centres of shape (n_clusters, n_features).
     n_init : int or "auto", default=1
         The number of restarts; the lowest inertia wins. ``"auto"`` means 1.
     refine : bool or "auto", default="auto"
@@ -63,8 +63,8 @@ default="random"
     keep_history : bool, default=False
         Whether to record every iteration in `history_`.
     n_jobs : int, default=None
-        The number of threads, as in joblib. ``None`` means as many as BLAS may use
-        now. It never changes the result.
+        The number of threads, where -1 means all. ``None`` means as many as BLAS may
+        use now. It never changes the result.
     verbose : int, default=0
         1 shows a progress bar for each long phase.
     random_state : int, RandomState instance or None, default=None
@@ -86,8 +86,8 @@ default="random"
     representative_indices_ : ndarray of shape (n_clusters,)
         For each cluster, the position in `X` of its row nearest the centre.
     history_ : list of Bunch
-        With `keep_history`, each iteration's `labels`, their `inertia`, and the
-        `centers` that they were assigned to.
+        With `keep_history`, each iteration's `labels`, the `centers` that they were
+        assigned to, and their `inertia`, which is measured before the update.
     cluster_offsets_ : ndarray of shape (n_clusters,)
         With size limits, what `predict` adds to the squared distance to each centre;
         to 1 - cos for ``metric="cosine"``.

@@ -68,7 +68,8 @@ def lloyd(
         if rows:
             partition.move(np.array(rows), np.array(clusters))
         elif not changed:
-            return Run(partition, n_done + 1, Ending.CONVERGED, history)
+            shift = 0.0  # the next round reports it, so that a bar counts this one
+            continue
         shift = partition.update()
         changed = partition.assign()
     return Run(partition, stop.max_iter, Ending.MAX_ITER, history)

@@ -21,6 +21,14 @@ STREAMING = (
     "check_fit_score_takes_y",
     "check_n_features_in_after_fitting",
 )
+FEW_CLUSTERS = (
+    "check_dont_overwrite_parameters",
+    "check_fit2d_1feature",
+    "check_fit2d_1sample",
+    "check_fit2d_predict1d",
+    "check_methods_sample_order_invariance",
+    "check_methods_subset_invariance",
+)
 MODELS = [
     LloydKMeans(),
     LloydKMeans(metric="cosine"),
@@ -43,6 +51,8 @@ def test_check_estimator(model):
         expected = {"check_clustering": "It passes signed, non-square data regardless."}
     if model.min_cluster_size or model.max_cluster_size:
         expected = dict.fromkeys(STREAMING, "partial_fit refuses size limits.")
+    if model.max_cluster_size:
+        expected |= dict.fromkeys(FEW_CLUSTERS, "So few clusters cannot meet the cap.")
     results = estimator_checks.check_estimator(model, expected_failed_checks=expected)
     assert sum(result["status"] == "passed" for result in results) > 40
 
