@@ -276,4 +276,5 @@ def closest(
             1 + TIE
         ):
             label, square = candidates.centers[at], candidates.squares[at]
-    return label, square
+    # There are candidates unless a centre is not a number; callers index by the label.
+    return label if label < len(centers) else 0, square

@@ -54,33 +54,40 @@ def pack_positions(
         positions[panel, len(origin), lane] = last
 
 
+def _place_dense(rows: Rows, i: int, panels: Panels, out: Array) -> None:
+    for j in range(rows.shape[1]):
+        out[j] = (rows[i, j] - panels.origin[j]) * panels.scale
+    out[rows.shape[1]] = 0
+
+
+#: `place_row(rows, i, panels, out)`: write the position of row `i` to `out`.
+place_row = by_layout(_place_dense, lambda rows, i, panels, out: None)
+
+
 def _from_differences(
-    rows: Rows,
     directions: Rows,
+    row: Array,
     panels: Panels,
     positions: Array,
     first_slot: int,
     batch: Batch,
 ) -> None:
-    i, origin, n_features = batch.rows[0], panels.origin, rows.shape[1]
-    shrink = 1 - (n_features + 9) * _EPSILON
+    shrink = 1 - (len(row) + 8) * _EPSILON
     margin = 2.2 * _EPSILON * batch.radii[0] + np.sqrt(UNDERFLOW)
     for slot in range(0, batch.lower.shape[1], LANES):
-        at = (first_slot + slot) * (n_features + 1)
-        total = load(positions, at + n_features * LANES)
-        total, other = total * total, zeros_for(positions)
-        for j in range(n_features):
-            value = (rows[i, j] - origin[j]) * panels.scale
-            difference = load(positions, at + j * LANES) - value
-            # Two sums take turns, so that neither waits for its last addition.
-            total, other = other, add_product(total, difference, difference)
-        lower = maximum(root(total + other) * shrink - margin, 0)
+        at = (first_slot + slot) * len(row)
+        a = b = c = d = zeros_for(positions)
+        for j in range(len(row)):
+            difference = load(positions, at + j * LANES) - row[j]
+            # Four sums take turns, so that none waits for its last addition.
+            a, b, c, d = b, c, d, add_product(a, difference, difference)
+        lower = maximum(root(a + b + c + d) * shrink - margin, 0)
         store(batch.lower, slot, lower * lower)
 
 
 def _from_products(
-    rows: Rows,
     directions: Rows,
+    row: Array,
     panels: Panels,
     positions: Array,
     first_slot: int,
@@ -90,4 +97,5 @@ def _from_products(
 
 
 #: Writes the first lane of `batch.lower`, for the run that starts at `first_slot`.
+#: That lane's position is `row`.
 write_sharp_bounds = by_layout(_from_differences, _from_products)

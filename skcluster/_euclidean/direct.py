@@ -42,7 +42,7 @@ class NoBounds:
             squares += self._offsets
         if len(barred):
             squares[np.arange(len(barred)), barred] = np.inf
-        return _relabel(squares, labels, changed), len(labels)
+        return _relabel(squares, labels, changed), 0.0
 
 
 def n_products(X: Matrix, n_centers: int) -> int:

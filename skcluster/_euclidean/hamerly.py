@@ -33,6 +33,7 @@ class HamerlyBounds:
 
     def __init__(self, points: Points, rounded: RoundedCenters) -> None:
         self._points, self._rounded = points, rounded
+        self._row_cost = points.cost(len(rounded.centers))
         rounded.in_order()
         #: Per row, at most (second nearest - nearest) + `_drift[label]`.
         self._gaps = np.full(points.n_rows, -np.inf)
@@ -60,7 +61,8 @@ class HamerlyBounds:
         points, rounded = self._points, self._rounded
         given = points.rows, points.directions, points.radii, rounded.centers
         bounds = rounded.panels, barred, self._drift, self._gaps
-        return _assign(*given, *bounds, labels, start, changed)
+        n_changed, n_doubtful = _assign(*given, *bounds, labels, start, changed)
+        return n_changed, len(changed) / 2 + n_doubtful * self._row_cost
 
 
 @compiled
@@ -103,8 +105,11 @@ def _assign(
     labels: Array,
     start: int,
     changed: Array,
-) -> tuple[Any, float]:
-    """Write `gaps`, `labels` and `changed`, as `Bounds.assign` says."""
+) -> tuple[Any, Any]:
+    """Write `gaps` and `labels` for `len(changed)` rows, and list those that `changed`.
+
+    Returns how many rows changed, and how many were measured.
+    """
     doubtful, count = np.empty(len(changed), np.uint64), np.uint64(0)
     for i in range(np.uint64(start), np.uint64(start + len(changed))):
         doubtful[count] = i
@@ -146,4 +151,4 @@ def _assign(
             changed[n_changed] = i
             n_changed += np.uint64(labels[i] != label)
             labels[i] = label
-    return np.int64(n_changed), np.float64(n_doubtful)
+    return np.int64(n_changed), n_doubtful

@@ -50,7 +50,7 @@ class Bounds(Protocol):
     ) -> tuple[int, float]:
         """Write the `labels` of `len(changed)` rows, and list those that `changed`.
 
-        Returns how many changed, and the work done, in rows compared with all centres.
+        Returns how many changed, and the rough time that it took, in nanoseconds.
         """
 
 
@@ -71,7 +71,8 @@ class NearestCenters:
     ) -> None:
         self._points, self._centers, n_rows = points, centers, points.n_rows
         self._bounds = _bounds_for(points, centers, offsets, fixed)
-        self._row_cost, self._work = points.cost(len(centers)), float(n_rows)
+        #: The last assignment's time is the guess at the next one's.
+        self._cost = self._full_cost = n_rows * points.cost(len(centers))
         self.labels = np.full(n_rows, -1, dtype=np.int32)
         self._changed = np.empty(n_rows, dtype=np.int64)
 
@@ -88,14 +89,13 @@ class NearestCenters:
 
         def assign_range(start: int, stop: int) -> tuple[Array, float]:
             changed = self._changed[start:stop]
-            n_changed, work = self._bounds.assign(start, barred, self.labels, changed)
-            return changed[:n_changed], work
+            n_changed, cost = self._bounds.assign(start, barred, self.labels, changed)
+            return changed[:n_changed], cost
 
-        n_rows = self._points.n_rows
-        cost = n_rows / 2 + self._work * self._row_cost
-        results = self._points.workers.over_rows(assign_range, n_rows, cost)
-        changed, works = zip(*results, strict=True)
-        self._work = sum(works)
+        workers = self._points.workers
+        results = workers.over_rows(assign_range, len(self.labels), self._cost)
+        changed, costs = zip(*results, strict=True)
+        self._cost = sum(costs)
         return changed[0] if len(changed) == 1 else np.concatenate(changed)
 
     def forget(self, rows: Array) -> None:
@@ -106,7 +106,7 @@ class NearestCenters:
         """Return each row's nearest centre but its own, as of the last `assign`."""
         others = copy(self)
         others._bounds, others.labels = self._bounds.for_others(), self.labels.copy()
-        others._changed, others._work = np.empty_like(self._changed), len(self.labels)
+        others._changed, others._cost = np.empty_like(self._changed), self._full_cost
         others.assign(self._centers, self.labels)
         return others.labels
 

@@ -22,7 +22,7 @@ from skcluster._euclidean.bounds import (
     shortlist,
     write_lower_bounds,
 )
-from skcluster._euclidean.differences import write_sharp_bounds
+from skcluster._euclidean.differences import place_row, write_sharp_bounds
 from skcluster._euclidean.panels import Panels
 from skcluster._runtime.compile import Rows, compiled, inner
 from skcluster._runtime.simd import LANES, at_most, load, lowest_bit, root, store
@@ -70,10 +70,14 @@ def assign_by_groups(
     labels: Array,
     start: int,
     changed: Array,
-) -> tuple[int, float]:
-    """Write the bounds in `groups`, `labels` and `changed`, as `Bounds.assign` says."""
+) -> tuple[int, int]:
+    """Write `groups` and `labels` for `len(changed)` rows; list those that `changed`.
+
+    Returns how many rows changed, and how many times a row looked at a group.
+    """
     block, batch = _new_block(groups), new_batch(groups.size)
     candidates = new_candidates(len(centers))
+    position = np.empty(groups.positions.shape[1], np.float32)
     next_row, stop, n_changed, n_visits = start, start + len(changed), 0, 0
     while next_row < stop:
         size = 0
@@ -104,11 +108,11 @@ def assign_by_groups(
             if _is_doubtful(groups, i):
                 batch.rows[0], batch.radii[0] = i, radii[i] * panels.scale
                 given = rows, directions, centers, panels, barred
-                label = _settle(*given, groups, label, batch, candidates)
+                label = _settle(*given, groups, label, batch, position, candidates)
             changed[n_changed] = i
             n_changed += labels[i] != label
             labels[i] = label
-    return n_changed, n_visits * groups.size / len(centers)
+    return n_changed, n_visits
 
 
 @inner
@@ -234,17 +238,22 @@ def _settle(
     groups: Groups,
     leader: int,
     batch: Batch,
+    row: Array,
     candidates: Candidates,
 ) -> int:
-    """Return the label of the close call in the first lane; write its bounds."""
+    """Return the label of the close call in the first lane; write its bounds.
+
+    `row` is room for its position.
+    """
     i, lane, count = batch.rows[0], np.int64(0), np.int64(0)
     square = scaled_square(rows, i, centers, panels, np.uint64(leader))
     upper = min(np.float64(groups.upper[i]), np.sqrt(square + UNDERFLOW) * UP)
     groups.lower[i, groups.group_of[leader]] = 0
+    place_row(rows, i, panels, row)
     for group in range(groups.lower.shape[1]):
         if groups.lower[i, group] <= upper:
             first = group * groups.size
-            write_sharp_bounds(rows, directions, panels, groups.positions, first, batch)
+            write_sharp_bounds(directions, row, panels, groups.positions, first, batch)
             _bar(barred, groups, first, batch, np.int64(1))
             count, rest = shortlist(
                 panels, first, batch, lane, upper * upper, candidates, count

@@ -100,7 +100,9 @@ class YinyangBounds:
         points, rounded = self._points, self._rounded
         given = points.rows, points.directions, points.radii, rounded.centers
         bounds = rounded.panels, barred, self._groups
-        return assign_by_groups(*given, *bounds, labels, start, changed)
+        n_changed, n_visits = assign_by_groups(*given, *bounds, labels, start, changed)
+        n_bounds = len(changed) * len(self._groups.group_steps)
+        return n_changed, n_bounds / 4 + n_visits * points.cost(self._groups.size)
 
     def _jump_length(self) -> float:
         """Return a step that leaves a cluster, and sends most rows to its group."""

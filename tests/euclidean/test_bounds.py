@@ -9,6 +9,7 @@ from skcluster._euclidean import bounds
 from skcluster._euclidean.differences import (
     blank_positions,
     pack_positions,
+    place_row,
     write_sharp_bounds,
 )
 from skcluster._euclidean.panels import RoundedCenters
@@ -22,10 +23,12 @@ from skcluster._runtime.workers import Workers
 def all_bounds(rows, directions, radii, panels, positions, lower, sharp, ranked):
     """Write every bound for the first `LANES` rows, and return their leaders."""
     batch, zero, size = bounds.new_batch(lower.shape[1]), np.int64(0), np.int64(LANES)
+    row = np.empty(positions.shape[1], np.float32)
     for lane in range(LANES - 1, -1, -1):
         batch.rows[0] = batch.rows[lane] = lane
         batch.radii[0] = batch.radii[lane] = radii[lane] * panels.scale
-        write_sharp_bounds(rows, directions, panels, positions, zero, batch)
+        place_row(rows, lane, panels, row)
+        write_sharp_bounds(directions, row, panels, positions, zero, batch)
         for slot in range(lower.shape[1]):
             sharp[lane, slot] = batch.lower[0, slot]
     bounds.write_lower_bounds(directions, panels, zero, batch, size)
