@@ -11,6 +11,7 @@ import numpy as np
 from skcluster._data.ties import TIE
 from skcluster._euclidean.distances import distance
 from skcluster._euclidean.panels import Panels
+from skcluster._runtime.borrow import borrowing
 from skcluster._runtime.compile import Rows, by_layout, inner, span
 from skcluster._runtime.simd import (
     LANES,
@@ -133,7 +134,7 @@ def _sparse_products(
 _products = by_layout(_dense_products, _sparse_products)
 
 
-@inner
+@borrowing
 def write_lower_bounds(
     directions: Rows, panels: Panels, first_slot: int, batch: Batch, size: int
 ) -> None:
@@ -155,7 +156,7 @@ def write_lower_bounds(
             store(lower, at, maximum(bound, 0))
 
 
-@inner
+@borrowing
 def upper_bounds(lower: Any, radii: Any, center_radii: Any, panels: Panels) -> Any:
     """Return the most that squared distances with these `lower` bounds can be."""
     squares = radii * radii + center_radii * center_radii
@@ -167,7 +168,7 @@ def upper_bounds(lower: Any, radii: Any, center_radii: Any, panels: Panels) -> A
     )
 
 
-@inner
+@borrowing
 def rank(panels: Panels, first_slot: int, batch: Batch, size: int) -> tuple[Any, ...]:
     """Write `batch.leaders` from `batch.lower`, and return three vectors of bounds.
 
@@ -190,7 +191,7 @@ def rank(panels: Panels, first_slot: int, batch: Batch, size: int) -> tuple[Any,
     return same_bits(best & ~mask), above, same_bits(second & ~mask)
 
 
-@inner
+@borrowing
 def _two_lowest(values: Array, size: int, mask: int, keys: Array) -> tuple[Any, Any]:
     """Return the lowest and second lowest key in `size` rows of `values`, as vectors.
 
@@ -220,7 +221,7 @@ def _two_lowest(values: Array, size: int, mask: int, keys: Array) -> tuple[Any, 
     return best, second
 
 
-@inner
+@borrowing
 def shortlist(
     panels: Panels,
     first_slot: int,
@@ -245,14 +246,14 @@ def shortlist(
     return count, np.float64(rest)
 
 
-@inner
+@borrowing
 def scaled_square(rows: Rows, i: int, centers: Array, panels: Panels, c: int) -> float:
     """Return the squared distance, with its offset, that the bounds are on."""
     square = distance(rows, i, centers, panels.norms, c) + panels.offsets[c]
     return square * panels.scale * panels.scale
 
 
-@inner
+@borrowing
 def closest(
     rows: Rows,
     i: int,

@@ -25,9 +25,10 @@ from skcluster._runtime.types import Array
 #: Up to this much work in a pass, no bounds pay.
 _FEW_PRODUCTS = 2**16
 #: Bounds for groups pay from this many centres that move, or that are fixed.
-_MANY_MOVING, _MANY_FIXED = 128, 1024
-#: They pay only where a row's comparison with all centres takes this many nanoseconds.
-_COSTLY_ROW = 80
+_MANY_MOVING, _MANY_FIXED = 384, 1024
+#: They pay sooner for wide rows: from this many centres, if they take a row this many
+#: nanoseconds.
+_MANY_WIDE, _COSTLY_ROW = 128, 300
 #: Below this many pairs of a row and a centre, they are not worth compiling.
 _MANY_PAIRS = 2**20
 _NO_ROWS = np.empty(0, dtype=np.int32)
@@ -119,11 +120,9 @@ def _bounds_for(
     if n_products(points.X, n_centers) <= _FEW_PRODUCTS:
         return NoBounds(points, centers, offsets)
     rounded = RoundedCenters(points, centers, offsets)
-    if (
-        n_centers >= (_MANY_FIXED if fixed else _MANY_MOVING)
-        and points.cost(n_centers) >= _COSTLY_ROW
-        and points.n_rows * n_centers >= _MANY_PAIRS
-    ):
+    is_wide = points.cost(_MANY_WIDE) >= _COSTLY_ROW
+    many = _MANY_FIXED if fixed else _MANY_WIDE if is_wide else _MANY_MOVING
+    if n_centers >= many and points.n_rows * n_centers >= _MANY_PAIRS:
         return YinyangBounds(points, rounded, fixed)
     return HamerlyBounds(points, rounded)
 

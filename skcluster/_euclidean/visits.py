@@ -4,7 +4,7 @@ Doubtful rows are taken a block at a time. Each queues for the groups that it mu
 at, and each group then meets its queue in batches, so the products stay wide.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,8 +24,18 @@ from skcluster._euclidean.bounds import (
 )
 from skcluster._euclidean.differences import place_row, write_sharp_bounds
 from skcluster._euclidean.panels import Panels
+from skcluster._runtime.borrow import borrowing
 from skcluster._runtime.compile import Rows, compiled, inner
-from skcluster._runtime.simd import LANES, at_most, load, lowest_bit, root, store
+from skcluster._runtime.simd import (
+    LANES,
+    at_most,
+    load,
+    lowest_bit,
+    minimum,
+    root,
+    store,
+    zeros_for,
+)
 from skcluster._runtime.types import Array
 
 #: An upper bound on every scaled distance.
@@ -50,9 +60,12 @@ class _Block(NamedTuple):
     """Doubtful rows. A row's leader is the centre with its lowest bound so far."""
 
     rows: Array
+    radii: Array  #: scaled
+    homes: Array  #: the group that each looks at first
     leaders: Array  #: their slots
     leader_lower: Array  #: at most the distance to the leader
-    others_lower: Array  #: at most the distance to the other centres of its group
+    mates_lower: Array  #: at most the distance to the other centres of its group
+    rivals_lower: Array  #: at most the distance to those of the other groups visited
     queues: Array  #: per group, the places in `rows` of those that must look at it
     queue_lengths: Array
     ranked: Array  #: (3, `LANES`): the roots of what `rank` gave for the last batch
@@ -70,7 +83,7 @@ def assign_by_groups(
     labels: Array,
     start: int,
     changed: Array,
-) -> tuple[int, int]:
+) -> tuple[Any, Any]:
     """Write `groups` and `labels` for `len(changed)` rows; list those that `changed`.
 
     Returns how many rows changed, and how many times a row looked at a group.
@@ -78,41 +91,44 @@ def assign_by_groups(
     block, batch = _new_block(groups), new_batch(groups.size)
     candidates = new_candidates(len(centers))
     position = np.empty(groups.positions.shape[1], np.float32)
-    next_row, stop, n_changed, n_visits = start, start + len(changed), 0, 0
+    next_row, stop = np.uint64(start), np.uint64(start + len(changed))
+    n_changed, n_visits = np.uint64(0), 0
     while next_row < stop:
-        size = 0
-        while next_row < stop and size < groups.block_rows:
-            _loosen(groups, next_row, labels[next_row])
-            block.rows[size], block.leader_lower[size] = next_row, ANY_DISTANCE
-            size += _is_doubtful(groups, next_row)
-            next_row += 1
+        size = np.uint64(0)
+        while next_row < stop and size < np.uint64(groups.block_rows):
+            block.rows[size] = next_row
+            size += np.uint64(_loosen(groups, next_row, labels[next_row]))
+            next_row += np.uint64(1)
 
         # A row's home group comes first, since that gives it a tight upper bound.
         for is_at_home in (True, False):
             for place in range(size):
                 if is_at_home:
+                    block.radii[place] = radii[block.rows[place]] * panels.scale
                     _queue_at_home(groups, labels, block, place)
                 else:
                     _queue_nearby(groups, block, place)
             for group in range(len(block.queues)):
                 if block.queue_lengths[group]:
-                    _visit(
-                        directions, radii, panels, barred, groups, group, block, batch
-                    )
+                    _visit(directions, panels, barred, groups, group, block, batch)
                     n_visits += block.queue_lengths[group]
                     block.queue_lengths[group] = 0
 
         for place in range(size):
-            i, label = block.rows[place], panels.members[block.leaders[place]]
-            groups.lower[i, groups.group_of[label]] = block.others_lower[place]
-            if _is_doubtful(groups, i):
-                batch.rows[0], batch.radii[0] = i, radii[i] * panels.scale
-                given = rows, directions, centers, panels, barred
-                label = _settle(*given, groups, label, batch, position, candidates)
+            i, label = (
+                block.rows[place],
+                np.uint32(panels.members[block.leaders[place]]),
+            )
+            mates_lower = block.mates_lower[place]
+            groups.lower[i, np.uint64(groups.group_of[label])] = mates_lower
+            if min(mates_lower, block.rivals_lower[place]) <= groups.upper[i]:
+                batch.rows[0], batch.radii[0] = i, block.radii[place]
+                given = rows, directions, centers, panels, barred, groups
+                label = np.uint32(_settle(*given, label, batch, position, candidates))
             changed[n_changed] = i
-            n_changed += labels[i] != label
+            n_changed += np.uint64(labels[i] != label)
             labels[i] = label
-    return n_changed, n_visits
+    return np.int64(n_changed), n_visits
 
 
 @inner
@@ -120,70 +136,71 @@ def _new_block(groups: Groups) -> _Block:
     n_rows, n_groups = groups.block_rows, groups.lower.shape[1]
     return _Block(
         np.empty(n_rows, np.uint64),
-        np.empty(n_rows, np.int32),
+        np.empty(n_rows, np.float32),
+        np.empty(n_rows, np.uint32),
+        np.empty(n_rows, np.uint32),
+        np.empty(n_rows, np.float32),
         np.empty(n_rows, np.float32),
         np.empty(n_rows, np.float32),
         # The extra room keeps the queues' ends from sharing a set of the cache.
-        np.empty((n_groups, n_rows + LANES), np.int32),
-        np.zeros(n_groups, np.int32),
+        np.empty((n_groups, n_rows + LANES), np.uint32),
+        np.zeros(n_groups, np.uint32),
         np.empty((3, LANES), np.float32),
     )
 
 
-@inner
-def _loosen(groups: Groups, i: int, label: int) -> None:
-    """Widen the bounds of row `i` in `groups` by the centres' steps."""
-    groups.upper[i] = (groups.upper[i] + groups.steps[label]) * UP
+@borrowing
+def _loosen(groups: Groups, i: int, label: int) -> bool:
+    """Widen the bounds of row `i` by the centres' steps; tell if it is now in doubt."""
+    step = groups.steps[np.uint32(label if label >= 0 else 0)]
+    groups.upper[i] = upper = np.float32((groups.upper[i] + step) * UP)
+    least = zeros_for(groups.lower) + np.inf
     for first in range(0, groups.lower.shape[1], LANES):
-        at = i * groups.lower.shape[1] + first
-        lower = load(groups.lower, at) - load(groups.group_steps, first)
-        store(groups.lower, at, lower * DOWN)
+        at = np.int64(i) * groups.lower.shape[1] + first
+        lower = (load(groups.lower, at) - load(groups.group_steps, first)) * DOWN
+        store(groups.lower, at, lower)
+        least = minimum(least, lower)
+    return at_most(least, upper) != 0
 
 
-@inner
-def _near_groups(groups: Groups, i: int, first: int) -> int:
-    """Return a bit for each group from `first` on that may hold a nearer centre."""
-    lower = load(groups.lower, np.int64(i) * groups.lower.shape[1] + first)
-    return at_most(lower, groups.upper[i])
-
-
-@inner
-def _is_doubtful(groups: Groups, i: int) -> bool:
-    near = 0
-    for first in range(0, groups.lower.shape[1], LANES):
-        near |= _near_groups(groups, i, first)
-    return near != 0
-
-
-@inner
+@borrowing
 def _queue_at_home(groups: Groups, labels: Array, block: _Block, place: int) -> None:
     """Queue a row of `block` for its centre's group; without one, for the nearest."""
-    i = block.rows[place]
-    home, least = groups.group_of[labels[i]], np.inf
-    for group in range(groups.lower.shape[1] if labels[i] < 0 else 0):
-        if groups.lower[i, group] < least:
-            home, least = group, groups.lower[i, group]
-    block.queues[home, block.queue_lengths[home]] = place
-    block.queue_lengths[home] += 1
+    i, home = block.rows[place], np.uint32(0)
+    if labels[i] >= 0:
+        home = np.uint32(groups.group_of[np.uint32(labels[i])])
+    else:
+        least = np.float32(np.inf)
+        for group in range(groups.lower.shape[1]):
+            home = np.uint32(group if groups.lower[i, group] < least else home)
+            least = min(least, groups.lower[i, group])
+    block.homes[place] = home
+    block.leader_lower[place] = block.rivals_lower[place] = ANY_DISTANCE
+    _enqueue(block, home, place)
 
 
-@inner
+@borrowing
 def _queue_nearby(groups: Groups, block: _Block, place: int) -> None:
-    """Queue a row of `block` for the near groups, but for its home, which has led."""
-    home = np.uint32(block.leaders[place]) // np.uint32(groups.size)
+    """Queue a row of `block` for the other groups that may hold a nearer centre."""
+    i, home = block.rows[place], np.int64(block.homes[place])
     for first in range(0, groups.lower.shape[1], LANES):
-        near = _near_groups(groups, block.rows[place], first)
+        lower = load(groups.lower, np.int64(i) * groups.lower.shape[1] + first)
+        home_bit = np.int64(home // LANES == first // LANES) << home % LANES
+        near = at_most(lower, groups.upper[i]) & ~home_bit
         while near:
-            group = np.uint32(first + lowest_bit(near))
-            block.queues[group, np.uint32(block.queue_lengths[group])] = place
-            block.queue_lengths[group] += group != home
+            _enqueue(block, np.uint32(first + lowest_bit(near)), place)
             near &= near - 1
 
 
-@inner
+@borrowing
+def _enqueue(block: _Block, group: int, place: int) -> None:
+    length = block.queue_lengths[group]
+    block.queues[group, length], block.queue_lengths[group] = place, length + 1
+
+
+@borrowing
 def _visit(
     directions: Rows,
-    radii: Array,
     panels: Panels,
     barred: Array,
     groups: Groups,
@@ -192,32 +209,32 @@ def _visit(
     batch: Batch,
 ) -> None:
     """Write the bounds in `groups` and the leaders in `block`, for one queue."""
-    first_slot, length = group * groups.size, block.queue_lengths[group]
+    first_slot, length = group * groups.size, np.int64(block.queue_lengths[group])
     column, ranked = np.uint64(group), block.ranked
     for first in range(0, length, LANES):
         size = min(LANES, length - first)
         for lane in range(size):
-            place = np.uint32(block.queues[column, np.uint64(first + lane)])
-            i = batch.rows[lane] = block.rows[place]
-            batch.radii[lane] = radii[i] * panels.scale
+            place = block.queues[column, np.uint64(first + lane)]
+            batch.rows[lane], batch.radii[lane] = block.rows[place], block.radii[place]
         write_lower_bounds(directions, panels, first_slot, batch, size)
         _bar(barred, groups, first_slot, batch, size)
-        lower, upper, others = rank(panels, first_slot, batch, size)
-        store(ranked, 0, root(lower) * DOWN)
-        store(ranked, LANES, root(upper) * UP)
-        store(ranked, 2 * LANES, root(others) * DOWN)
+        lowers, uppers, mates = rank(panels, first_slot, batch, size)
+        store(ranked, 0, root(lowers) * DOWN)
+        store(ranked, LANES, root(uppers) * UP)
+        store(ranked, 2 * LANES, root(mates) * DOWN)
         for lane in range(size):
-            place = np.uint32(block.queues[column, np.uint64(first + lane)])
-            i = batch.rows[lane]
-            groups.lower[i, column] = ranked[0, lane]
+            place, i = block.queues[column, np.uint64(first + lane)], batch.rows[lane]
+            groups.lower[i, column] = beaten = ranked[0, lane]
             if ranked[0, lane] < block.leader_lower[place]:
+                beaten = block.leader_lower[place]
                 block.leaders[place] = first_slot + batch.leaders[lane]
                 block.leader_lower[place] = ranked[0, lane]
-                block.others_lower[place] = ranked[2, lane]
+                block.mates_lower[place] = ranked[2, lane]
                 groups.upper[i] = min(groups.upper[i], ranked[1, lane])
+            block.rivals_lower[place] = min(block.rivals_lower[place], beaten)
 
 
-@inner
+@borrowing
 def _bar(
     barred: Array, groups: Groups, first_slot: int, batch: Batch, size: int
 ) -> None:
@@ -228,7 +245,7 @@ def _bar(
             batch.lower[lane, slot] = np.inf
 
 
-@inner
+@borrowing
 def _settle(
     rows: Rows,
     directions: Rows,

@@ -7,6 +7,7 @@ from oracles import squared_distances
 from scipy import sparse
 
 from skcluster import LloydKMeans
+from skcluster._euclidean import yinyang
 from skcluster._euclidean.nearest import (
     NearestCenters,
     capped_distances,
@@ -83,6 +84,23 @@ def test_centres_that_jump_and_labels_set_from_outside(form, n_features, k):
         rows = rng.choice(len(X), 50)
         nearest.labels[rows] = rng.choice(k, 50)
         nearest.forget(rows)
+
+
+@pytest.mark.parametrize("n_features", [2, 101])
+def test_a_few_jumps_cost_a_small_share_of_a_pass(n_features, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(4000, n_features))
+    centers, assign, n_pairs = X[:1600].copy(), yinyang.assign_by_groups, []
+    nearest = NearestCenters(Points(X, Workers()), centers)
+    nearest.assign(centers)
+
+    def counted(*given):
+        n_changed, n_visits = assign(*given)
+        n_pairs.append(n_visits * given[6].size)
+        return n_changed, n_visits
+
+    monkeypatch.setattr(yinyang, "assign_by_groups", counted)
+    nearest.assign(np.vstack([3 * X[-30:], centers[30:]]))
+    assert 0 < sum(n_pairs) < len(X) * len(centers) / 6
 
 
 @SHAPES
