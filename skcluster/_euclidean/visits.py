@@ -212,7 +212,7 @@ def _visit(
     first_slot, length = group * groups.size, np.int64(block.queue_lengths[group])
     column, ranked = np.uint64(group), block.ranked
     for first in range(0, length, LANES):
-        size = min(LANES, length - first)
+        size = LANES if first + LANES <= length else length - first
         for lane in range(size):
             place = block.queues[column, np.uint64(first + lane)]
             batch.rows[lane], batch.radii[lane] = block.rows[place], block.radii[place]

@@ -160,3 +160,14 @@ def test_the_pairs_under_their_caps(k, form):
     found_centers, rows, found = closer_pairs(points, centers, caps)
     assert_array_equal([rows, found_centers], np.nonzero(squares < caps[:, None]))
     assert_array_equal(found, squares[rows, found_centers])
+
+
+@pytest.mark.parametrize("share", [1, 0.8, 0.3])
+@pytest.mark.parametrize("shape", [(3000, 400), (20_000, 30)])
+def test_the_sketches_of_sparse_rows_with_a_large_column(shape, share):
+    rng = np.random.default_rng(0)
+    means = 3 * rng.normal(size=(6, shape[1]))[rng.integers(6, size=shape[0])]
+    X = (means + rng.normal(size=shape)) * (rng.random(shape) < 0.1)
+    X[:, 7] = (1e8 + rng.normal(size=len(X))) * (rng.random(len(X)) < share)
+    model = LloydKMeans(6, random_state=0)
+    assert_array_equal(model.fit_predict(sparse.csr_array(X)), model.fit_predict(X))
