@@ -17,8 +17,10 @@ from common import (
 )
 from scipy import sparse
 from sklearn.cluster import KMeans
+from sklearn.datasets import make_blobs, make_classification
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import adjusted_rand_score
+from sklearn.preprocessing import scale
 
 from skcluster import LloydKMeans
 
@@ -104,5 +106,58 @@ def default():
     )
 
 
+def unseen_inputs():
+    """Yield the family, rows and k of inputs that no constant was tuned on."""
+    for folder, step in ("tables", slice(1, None, 2)), ("shapes/uci", slice(None)):
+        for path in sorted((DATA / folder).glob("*.npz"))[step]:
+            X, y = load(f"{folder}/{path.stem}")
+            for k in sorted({len(set(y)), 12}):
+                yield folder, scale(X), k
+    for seed, (n_rows, n_features, k) in enumerate(
+        [(500, 3, 6), (4000, 6, 18), (8000, 20, 35), (6000, 4, 80), (25_000, 10, 9)]
+    ):
+        spreads = np.random.default_rng(seed).uniform(1, 5, k)
+        X = make_blobs(
+            n_rows, n_features, centers=k, cluster_std=spreads, random_state=seed
+        )[0]
+        yield "make_blobs", X, k
+        X = make_classification(
+            n_rows, n_features + 2, n_informative=n_features, random_state=seed
+        )[0]
+        yield "make_classification", X, k
+
+
+def unseen():
+    excesses = {}
+    for family, X, k in unseen_inputs():
+        ours, *searches = (
+            np.mean(
+                [
+                    MODELS[name](k, random_state=seed).fit(X).inertia_
+                    for seed in range(3)
+                ]
+            )
+            for name in ("skcluster", "KMeans x10", "bkmeans")
+        )
+        excesses.setdefault(family, []).append(ours / min(searches) - 1)
+    header(
+        "Inertia over the better search, on unseen data",
+        "Data",
+        "Cases",
+        "Mean",
+        "Worst",
+        "Over 0.1%",
+    )
+    for family, values in excesses.items():
+        n_over = sum(value > 1e-3 for value in values)
+        row(
+            family,
+            len(values),
+            f"{np.mean(values):+.2%}",
+            f"{max(values):+.2%}",
+            n_over,
+        )
+
+
 if __name__ == "__main__":
-    run(default, articles)
+    run(default, articles, unseen)

@@ -4,7 +4,7 @@ import numpy as np
 
 from skcluster._runtime.types import Array
 from skcluster._solver.protocol import GramSpace, VectorSpace
-from skcluster._solver.search.policy import resize, sample_size, search
+from skcluster._solver.search.policy import resize, search, sketches
 
 
 class Ladder:
@@ -31,18 +31,3 @@ class Ladder:
                 found = search(sample, n_clusters, "k-means++", self._rng, np.inf)
                 solved[n_clusters] = found.centers
         return self._rows.partition(solved[n_clusters]).labels
-
-
-def sketches(
-    space: VectorSpace | GramSpace, k: int, rng: np.random.Generator
-) -> tuple[VectorSpace, VectorSpace]:
-    """Return the same rows with few coordinates, and a sample of those."""
-    if isinstance(space, GramSpace):
-        space = space.embedding(min(64 + 4 * k, 512), rng)
-    elif (
-        space.n_features > 2 * (24 + k)
-        and len(space.weights) * space.n_features > 2**17
-    ):
-        space = space.projection(24 + k, rng)
-    is_large = len(space.weights) > 2 * sample_size(k)
-    return space, space.sample(sample_size(k), k, rng) if is_large else space

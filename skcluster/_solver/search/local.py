@@ -25,12 +25,19 @@ def descend(draft: Draft, max_rounds: int) -> None:
             break
 
 
-def breathe_locally(draft: Draft, loss_share: float) -> bool:
-    """Take a breath if one is promising, and tell whether it was.
+def breathe_locally(draft: Draft, max_breaths: int, loss_share: float = 1.0) -> int:
+    """Take breaths while they are promising, and return how many.
 
     A loss counts at `loss_share` of its estimate, which leaves out that the clusters
     around it will adapt.
     """
+    n_breaths = 0
+    while n_breaths < max_breaths and _breathe(draft, loss_share):
+        n_breaths += 1
+    return n_breaths
+
+
+def _breathe(draft: Draft, loss_share: float) -> bool:
     n_clusters, losses = draft.n_clusters, loss_share * np.sort(draft.losses())
     gains = draft.split_gains()
     best = descending(gains)[: int(_DEEPEST * n_clusters)]

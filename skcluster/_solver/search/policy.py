@@ -24,20 +24,11 @@ from skcluster._solver.protocol import (
 from skcluster._solver.search.breathing import breathe, grown, shrunk
 from skcluster._solver.search.hartigan import hartigan
 from skcluster._solver.search.local import breathe_locally, descend, shrink
+from skcluster._solver.search.momentum import coast
 from skcluster._solver.search.swaps import swap
 from skcluster._solver.seeding import grow, seed, top_down
 
-#: From this many clusters the search is local. Below, it runs the loop for each try,
-#: which finds a little more, in a time that grows with the square of k.
-_MANY = 128
-#: A local search looks at all centres this often at most, with these breaths between.
-_MAX_LOOKS, _BREATHS_PER_LOOK = 6, 2
-#: Its first breaths count a loss at this share, and so try more than is sure to gain.
-_HOPEFUL = 0.5
-#: Its rounds of single moves before those breaths, and the most after any later look.
-_FIRST_ROUNDS, _MAX_ROUNDS = 2, 8
-#: The breaths that may fail after a change of k, and the gain at which their runs stop.
-_RESIZE, _ROUGHLY = (3, 2), 1e-3
+# Sketches.
 #: A sketch is worth making if it is this many times smaller.
 _WORTH_A_SKETCH = 2
 #: The rows of a sample: a base, and more for each cluster. More find a better start.
@@ -51,32 +42,46 @@ _TINY_SKETCH = 50
 #: The landmarks of a kernel's sketch: a base, more for each cluster, and a limit. More
 #: find a better start, and cost time.
 _LANDMARKS_BASE, _LANDMARKS_PER_CLUSTER, _LANDMARKS_LIMIT = 64, 4, 512
+
+# The search by runs of the loop.
 #: In the smallest sketch, the most centres that a breath adds, and the most breaths
 #: that may fail. More are slower, and find a little more.
 _DEEPEST, _PATIENCE = 10, 12
-#: A sketch can rank two close optima wrongly. These breaths on all rows put that right.
-_SECOND_LOOK = (3, 3)
-#: They are taken up to this many rows, and rows times clusters times features.
-_FEW_ROWS, _FEW_PRODUCTS = 200_000, 150_000_000
-#: Features beyond these are not counted there, as such wide rows are mostly zeros.
-_WIDEST = 1024
 #: Beside an exact kernel's quadratic pass, a longer search in its sketch costs little.
 _ROWS_PER_SWAP, _MOST_SWAPS = 110, 150
-#: Rows that make single moves among themselves; more where a pass is dear.
-_BATCH, _KERNEL_BATCH = 48, 512
-#: Single moves pay in clusters of up to this many rows.
-_SMALL_CLUSTER = 200
 #: A kernel's features have optima far apart, as rings and half discs are. Breaths
 #: return to the same one, and this many swaps reach the others.
 _FEATURE_SWAPS = 12
+#: Single moves pay in clusters of up to this many rows.
+_SMALL_CLUSTER = 200
+#: Rows that make single moves among themselves; more where a pass is dear.
+_BATCH, _KERNEL_BATCH = 48, 512
+#: The breaths that may fail after a change of k, and the gain at which their runs stop.
+_RESIZE, _ROUGHLY = (3, 2), 1e-3
+
+# The local search.
+#: It takes over from this many clusters. Runs of the loop find a little more, but in a
+#: time that grows with the square of k.
+_LOCAL_FROM = 64
+#: It looks at all centres this often at most, with this many breaths between.
+_MAX_LOOKS, _BREATHS_PER_LOOK = 6, 2
+#: Its first breaths count a loss at this share, and so try more than is sure to gain.
+#: Fewer clusters are more often unlucky: they get this number over k, if that is more.
+_HOPEFUL, _HOPEFUL_CLUSTERS = 1 / 3, 512
+#: Its rounds of single moves before those breaths, and the most after any later look.
+_FIRST_ROUNDS, _MAX_ROUNDS = 2, 8
+
+# The way back to all rows.
+#: A sketch or a local search can rank two close optima wrongly. A second look, of two
+#: breaths that may fail, puts that right. Each adds this many centres at least.
+_SECOND_LOOK = 3
+#: It is taken up to these clusters, rows, and rows times clusters times features.
+_FEW_CLUSTERS, _FEW_ROWS, _FEW_PRODUCTS = 128, 200_000, 150_000_000
+#: Features beyond these are not counted there, as such wide rows are mostly zeros.
+_WIDEST = 1024
 #: Carried-over centres settle, so that the user's `max_iter` is not spent on it: until
 #: an iteration gains this share of the inertia, or for this many.
 _SETTLED, _MAX_ITER = 1e-5, 300
-
-
-def sample_size(n_clusters: int) -> int:
-    """Return how many rows are enough to search for `n_clusters` centres."""
-    return _SAMPLE_BASE + _SAMPLE_PER_CLUSTER * n_clusters
 
 
 def search(
@@ -98,7 +103,7 @@ def search(
     if local is space:
         return found
     partition = space.partition(found.centers)
-    _settle(space, partition, tol)
+    settle_fully(space, partition, tol)
     return partition
 
 
@@ -113,27 +118,67 @@ def resize(
     It starts from `partition`, which may have any number and is left as it is.
     """
     centers = partition.centers
-    if max(n_clusters, len(centers)) >= _MANY:
+    if max(n_clusters, len(centers)) >= _LOCAL_FROM:
         draft = space.draft(partition.labels, rng)
-        centers = _Search(n_clusters, rng).from_draft(space, draft)
+        _search_locally(space, draft, n_clusters, _BREATHS_PER_LOOK)
+        centers = space.centers_of(draft.labels, n_clusters)
     partition = space.partition(centers)
-    if n_clusters >= _MANY:
+    if n_clusters >= _LOCAL_FROM:
         return settle(partition)
     partition = shrunk(space, grown(space, partition, n_clusters, rng), n_clusters)
     return settle(breathe(space, partition, _RESIZE, rng, _ROUGHLY))
 
 
+def settle_fully(space: Space, partition: Partition, tol: float) -> None:
+    """Run the loop on carried-over centres, so that little is left for the user's."""
+    phase = "settling" if space.workers.verbose else None
+    settle(partition, _SETTLED, _MAX_ITER, tol, phase)
+
+
+def sample_size(n_clusters: int) -> int:
+    """Return how many rows are enough to search for `n_clusters` centres."""
+    return _SAMPLE_BASE + _SAMPLE_PER_CLUSTER * n_clusters
+
+
+def sampled(
+    space: VectorSpace, n_clusters: int, rng: np.random.Generator
+) -> VectorSpace:
+    """Return a sample that is enough for `n_clusters`, or `space` if it is small."""
+    size = sample_size(n_clusters)
+    is_large = len(space.weights) > _WORTH_A_SKETCH * size
+    return space.sample(size, n_clusters, rng) if is_large else space
+
+
+def flattened(
+    space: VectorSpace | GramSpace, n_clusters: int, rng: np.random.Generator
+) -> VectorSpace:
+    """Return the same rows in few coordinates: by landmarks, by axes, or as given."""
+    if isinstance(space, GramSpace):
+        count = _LANDMARKS_BASE + _LANDMARKS_PER_CLUSTER * n_clusters
+        return space.embedding(min(count, _LANDMARKS_LIMIT), rng)
+    n_axes, width = _AXES_BASE + n_clusters, space.n_features
+    is_small = len(space.weights) * width <= _FEW_VALUES
+    if is_small or width <= _WORTH_A_SKETCH * n_axes:
+        return space
+    return space.projection(n_axes, rng)
+
+
+def sketches(
+    space: VectorSpace | GramSpace, n_clusters: int, rng: np.random.Generator
+) -> tuple[VectorSpace, VectorSpace]:
+    """Return the rows `flattened`, and those `sampled`, for up to `n_clusters`."""
+    flat = flattened(space, n_clusters, rng)
+    return flat, sampled(flat, n_clusters, rng)
+
+
 class _Search:
     """The layers of one search, from the outermost in."""
 
-    def __init__(
-        self, n_clusters: int, rng: np.random.Generator, n_swaps: int = 0
-    ) -> None:
+    def __init__(self, n_clusters: int, rng: np.random.Generator, n_swaps: int) -> None:
         self.k, self.rng, self.n_swaps = n_clusters, rng, n_swaps
 
     def by_landmarks(self, space: GramSpace, init: str | Centers) -> RowPartition:
-        count = min(_LANDMARKS_BASE + _LANDMARKS_PER_CLUSTER * self.k, _LANDMARKS_LIMIT)
-        sketch = space.embedding(count, self.rng)
+        sketch = flattened(space, self.k, self.rng)
         partition = self._through(space, sketch, init, self.by_sample)
         hartigan(space, partition, _KERNEL_BATCH)
         return partition
@@ -141,27 +186,26 @@ class _Search:
     def by_sample(
         self, space: VectorSpace, init: str | Centers, tol: float = np.inf
     ) -> RowPartition:
-        size = sample_size(self.k)
-        if len(space.weights) <= _WORTH_A_SKETCH * size:
+        sample = sampled(space, self.k, self.rng)
+        if sample is space:
             return self.by_axes(space, init, tol)
-        found = self.by_axes(space.sample(size, self.k, self.rng), init)
-        return self._second_look(space, space.partition(found.centers), tol)
+        partition = space.partition(self.by_axes(sample, init).centers)
+        coast(partition, _SETTLED, _MAX_ITER, tol, space.workers.verbose)
+        return self._second_look(space, partition, tol)
 
     def by_axes(
         self, space: VectorSpace, init: str | Centers, tol: float = np.inf
     ) -> RowPartition:
-        n_axes, width = _AXES_BASE + self.k, space.n_features
-        is_small = len(space.weights) * width <= _FEW_VALUES
-        if self.k >= _MANY:
+        if self.k >= _LOCAL_FROM:  # many clusters differ along more than a few axes
             return self.locally(space, init, tol)
-        if is_small or width <= _WORTH_A_SKETCH * n_axes:
-            return self.in_full(space, init, tol)
-        sketch = space.projection(n_axes, self.rng)
-        n_tries = 3 if width > _TINY_SKETCH * n_axes else 1
-        partition = self._through(space, sketch, init, self.in_full, n_tries)
+        sketch = flattened(space, self.k, self.rng)
+        if sketch is space:
+            return self.by_runs(space, init, tol)
+        n_tries = 3 if space.n_features > _TINY_SKETCH * (_AXES_BASE + self.k) else 1
+        partition = self._through(space, sketch, init, self.by_runs, n_tries)
         return self._second_look(space, partition, tol)
 
-    def in_full(
+    def by_runs(
         self, space: VectorSpace, init: str | Centers, tol: float = np.inf
     ) -> RowPartition:
         partition = space.partition(seed(space, self.k, init, self.rng))
@@ -173,7 +217,7 @@ class _Search:
         partition = swap(space, partition, self.n_swaps, self.rng)
         if len(space.weights) <= _SMALL_CLUSTER * self.k:
             hartigan(space, partition, _BATCH)
-        _settle(space, partition, tol)
+        settle_fully(space, partition, tol)
         return partition
 
     def locally(
@@ -183,23 +227,10 @@ class _Search:
             draft = top_down(space, self.k, self.rng)
         else:
             draft = space.draft(space.partition(init).labels, self.rng)
-        partition = space.partition(self.from_draft(space, draft))
-        _settle(space, partition, tol)
-        return partition
-
-    def from_draft(self, space: VectorSpace, draft: Draft) -> Centers:
-        grow(draft, self.k)
-        shrink(draft, self.k)
-        looks = range(_MAX_LOOKS)
-        for look in progress(looks, "search", space.workers.verbose, draft.inertia):
-            draft.look_around()
-            descend(draft, _MAX_ROUNDS if look else _FIRST_ROUNDS)
-            n_breaths, loss_share = 0, 1.0 if look else _HOPEFUL
-            while n_breaths < _BREATHS_PER_LOOK and breathe_locally(draft, loss_share):
-                n_breaths += 1
-            if look and not n_breaths:
-                break
-        return space.centers_of(draft.labels, self.k)
+        n_hopeful = max(_BREATHS_PER_LOOK, _HOPEFUL_CLUSTERS // self.k)
+        _search_locally(space, draft, self.k, n_hopeful)
+        partition = space.partition(space.centers_of(draft.labels, self.k))
+        return self._second_look(space, partition, tol)
 
     def _through(
         self,
@@ -218,14 +249,28 @@ class _Search:
     def _second_look(
         self, space: VectorSpace, partition: RowPartition, tol: float
     ) -> RowPartition:
-        n_rows, width = len(space.weights), min(space.n_features, _WIDEST)
-        is_cheap = n_rows <= _FEW_ROWS and n_rows * self.k * width <= _FEW_PRODUCTS
-        if is_cheap and self.k < _MANY:
-            partition = breathe(space, partition, _SECOND_LOOK, self.rng)
-        _settle(space, partition, tol)
+        n_rows, k = len(space.weights), self.k
+        n_products = n_rows * k * min(space.n_features, _WIDEST)
+        if k <= _FEW_CLUSTERS and n_rows <= _FEW_ROWS and n_products <= _FEW_PRODUCTS:
+            depths = [max(k // part, _SECOND_LOOK) for part in (8, 16)]
+            partition = breathe(space, partition, depths, self.rng)
+        settle_fully(space, partition, tol)
         return partition
 
 
-def _settle(space: Space, partition: Partition, tol: float) -> None:
-    phase = "settling" if space.workers.verbose else None
-    settle(partition, _SETTLED, _MAX_ITER, tol, phase)
+def _search_locally(
+    space: VectorSpace, draft: Draft, n_clusters: int, n_hopeful: int
+) -> None:
+    """Bring `draft` to `n_clusters`, and improve it until no breath is sure to gain."""
+    grow(draft, n_clusters)
+    shrink(draft, n_clusters)
+    draft.look_around()
+    descend(draft, _FIRST_ROUNDS)
+    breathe_locally(draft, n_hopeful, _HOPEFUL)
+    for _ in progress(
+        range(1, _MAX_LOOKS), "search", space.workers.verbose, draft.inertia
+    ):
+        draft.look_around()
+        descend(draft, _MAX_ROUNDS)
+        if not breathe_locally(draft, _BREATHS_PER_LOOK):
+            break
