@@ -23,7 +23,7 @@ Cells: TypeAlias = dict[str, Any] | None
 
 #: Rows for each centre, and the cells that list each row. Their product is the length
 #: of a scan: more true neighbours against time.
-_CELL_ROWS, _OVERLAP = 192, 8
+_CELL_ROWS, _OVERLAP = 192, 6
 #: Principal axes on which cells are drawn: more true neighbours against time.
 _WIDTH = 64
 #: Up to this many centres are scanned whole, which costs no more than one cell.

@@ -17,9 +17,10 @@ from skcluster._runtime.workers import Workers
 
 #: Concentration runs from 0 to 1 as the distance to a neighbour runs between these
 #: shares of the distance to any row. Lower treats more data as a cloud, not a shape.
-_SHAPE_RATIO, _CLOUD_RATIO = 0.1, 0.5
-#: Rows on which that is measured.
-_PROBES = 200
+_SHAPE_RATIO, _CLOUD_RATIO = 0.12, 0.4
+#: It is measured on this many rows, each with this share of them as neighbours, so
+#: that it does not depend on how many rows there are.
+_SAMPLE, _NEAR_SHARE = 1000, 0.01
 #: At full concentration a row has this many times `n_neighbors` edges, which reach out
 #: of knots such as paraphrases; but no more than this share of the root of the rows.
 _WIDENING, _ROOT_SHARE = 3, 0.5
@@ -62,11 +63,12 @@ def neighbor_graph(
     """Link each of the distinct rows `X` to its nearest."""
     n_rows = len(weights)
     size = min(n_neighbors + 1, n_rows)  # a row counts among its own neighbours
-    concentration = _concentration(X, size, workers)
+    concentration = _concentration(X, workers)
     widened = n_neighbors * (1 + (_WIDENING - 1) * concentration)
     count = max(size, 1 + int(min(widened, _ROOT_SHARE * np.sqrt(n_rows))))
     require_memory(n_rows * count * _PER_EDGE, "Lower n_neighbors, or fit a sample.")
     cells, indices, distances = indexed_neighbors(X, count, workers)
+    indices, radii = indices.astype(np.int32), distances[:, :size].mean(axis=1)
 
     strengths = _shared_neighbors(indices, workers) ** _SHARED_POWER
     strengths[:, 1:] *= np.arange(1.0, count) ** (-_RANK_POWER * concentration)
@@ -74,7 +76,7 @@ def neighbor_graph(
     strengths[distances > _LONGEST_ADDED * distances[:, size - 1 : size]] = 0
     # In a cloud, a wide neighbourhood is a noisy row, and no sign of a valley.
     power = _DENSITY_POWER * (1 - concentration) ** 2
-    densities = _relative(distances[:, :size].mean(axis=1), _RADIUS_RANGE) ** -power
+    densities = _relative(radii, _RADIUS_RANGE) ** -power
     densities *= _relative(weights, _WEIGHT_RANGE)
     edges = scale_edges(_symmetric(indices, strengths), np.sqrt(densities))
     components = connected_components(edges, connection="strong")[1]
@@ -88,20 +90,17 @@ def scale_edges(edges: sparse.csr_array, factors: Array) -> sparse.csr_array:
     return scaled
 
 
-def _concentration(X: Matrix, size: int, workers: Workers) -> float:
+def _concentration(X: Matrix, workers: Workers) -> float:
     """Return 0 if neighbours are far nearer than other rows, up to 1 if they are not.
 
     Shapes are near 0, in any number of features. Noisy clouds are near 1: there the
     order of a row's neighbours owes much to chance.
     """
-    n_rows = X.shape[0]
-    if size < 2:
-        return 0.0
-    rng = np.random.default_rng(0)
-    probes = rng.choice(n_rows, min(n_rows, _PROBES), replace=False)
-    others = (probes + rng.integers(1, n_rows, len(probes))) % n_rows
-    near = np.median(nearest_rows(X, X[probes], size, workers)[1][:, 1:].mean(axis=1))
-    far = np.median(pair_distances(X, probes, others))
+    sample = X[np.random.default_rng(0).permutation(X.shape[0])[:_SAMPLE]]
+    rows = np.arange(sample.shape[0])
+    count = 1 + int(np.ceil(_NEAR_SHARE * len(rows)))
+    near = np.median(nearest_rows(sample, sample, count, workers)[1][:, -1])
+    far = np.median(pair_distances(sample, rows, rows - 1))
     ratio = near / far if near < far else 1
     return round(float(np.interp(ratio, [_SHAPE_RATIO, _CLOUD_RATIO], [0, 1])), 2)
 
@@ -115,11 +114,10 @@ def _relative(values: Array, factor: float) -> Array:
 
 def _symmetric(indices: Array, strengths: Array) -> sparse.csr_array:
     n_rows, count = indices.shape
-    one_way = sparse.csr_array(
-        (strengths.ravel(), indices.ravel(), np.arange(n_rows + 1) * count),
-        shape=(n_rows, n_rows),
-    )
-    other_way = one_way.T.tocsr()
+    starts = np.arange(n_rows + 1, dtype=np.int32 if indices.size < 2**31 else np.int64)
+    chosen = strengths.ravel(), indices.ravel(), starts * count
+    other_way = sparse.csc_array(chosen, shape=(n_rows, n_rows)).tocsr()
+    one_way = other_way.T.tocsr()  # with sorted columns, which speed up what follows
     either, both = one_way + other_way, one_way.minimum(other_way)
     return _ONE_SIDED * either + (1 - 2 * _ONE_SIDED) * both
 

@@ -6,7 +6,6 @@ as distances concentrate, the direction in which the rows around it lie.
 """
 
 from functools import cached_property
-from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -17,11 +16,12 @@ from skcluster._data.rows import squared_norms
 from skcluster._kernel.graph.edges import neighbor_graph
 from skcluster._kernel.graph.gaps import Gaps, join_components, measure_gaps
 from skcluster._kernel.graph.spectrum import contract, lowest_modes
+from skcluster._kernel.graph.walk import walk
 from skcluster._neighbors.cells import nearest_in_cells
 from skcluster._neighbors.sketch import fit_sketch, sketched
 from skcluster._runtime.memory import require_memory
 from skcluster._runtime.types import Array, Matrix
-from skcluster._runtime.workers import Workers, tiles
+from skcluster._runtime.workers import Workers
 
 #: Modes kept beyond `n_clusters`, as a number and a share of it: they settle close
 #: calls, and cost time.
@@ -36,8 +36,8 @@ _NODES_PER_MODE = 15
 #: A bridge's share of the weight of its ends' edges: enough only to say what is next
 #: to what.
 _BRIDGE = 1e-3
-#: Steps of the random walk that smooths features, and the share that moves in each.
-_N_STEPS, _MOVING = 4, 0.7
+#: Steps of the random walk that smooths features: finer borders against time.
+_N_STEPS = 4
 #: The fewest and the most principal axes of the directions; between them, k.
 _AXES = 32, 128
 #: A row counts as at most this many typical lengths from the middle, and has less than
@@ -47,8 +47,6 @@ _LONGEST, _SHORTEST = 3, 0.05
 _MOST_BRIDGES = 100
 #: Bytes that one feature of one row needs at the peak of a fit.
 _PER_FEATURE = 32
-#: Nodes in one task of the walk.
-_TASK_ROWS = 8192
 
 
 class Diffusion:
@@ -137,20 +135,8 @@ class Diffusion:
         points /= np.sqrt(squared_norms(points) + _SHORTEST**2)[:, None]
         return points
 
-    @cached_property
-    def _walk(self) -> list[sparse.csr_array]:
-        """The matrix of one step of the walk, in tiles of rows."""
-        n_nodes = len(self._degrees)
-        moves = sparse.diags_array(_MOVING / self._degrees) @ self.graph.edges
-        step = (moves + (1 - _MOVING) * sparse.eye_array(n_nodes)).tocsr()
-        return [step[tile] for tile in tiles(n_nodes, _TASK_ROWS)]
-
     def _smoothed(self, values: Array) -> Array:
-        """Return the mean of `values` where a short random walk from each node ends."""
-        for _ in range(_N_STEPS):
-            step = methodcaller("dot", values)
-            values = np.vstack(self._workers.map(step, self._walk))
-        return values
+        return walk(self.graph.edges, values, _N_STEPS, self._workers)
 
 
 def neighbor_features(state: dict[str, Any], X: Matrix, workers: Workers) -> Array:
