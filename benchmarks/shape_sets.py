@@ -1,7 +1,8 @@
-"""The labelled sets behind `shapes.py`, split into a tuning and a held-out half.
+"""Labelled sets of shapes, and two ways to keep some of them out of any tuning.
 
-Public sets alternate between the halves in the order of their paths. Generated sets
-take even seeds for the tuning half and odd seeds for the held-out half.
+`by_role` leaves out whole families. `labelled_sets` splits each family in two: public
+sets alternate between the halves in the order of their paths, and generated sets take
+even seeds for the tuning half and odd seeds for the held-out half.
 """
 
 import numpy as np
@@ -210,28 +211,50 @@ def seed_of(rng):
     return int(rng.integers(2**31))
 
 
+CLASSIC = mixture, sheared, rings, spirals, bands, moons, smiley
+
+
 def generated(family, half, count):
     """Yield `count` sets of one family as (name, X, y)."""
     for seed in range(HALVES.index(half), 2 * count, 2):
         yield f"{family.__name__}-{seed}", *family(np.random.default_rng(seed))
 
 
-def public(folder, half):
-    """Yield one half of the sets under `folder` as (name, X, y)."""
-    paths = sorted(folder.glob("shapes/*/*.npz"))
+def public(folder, *suites):
+    """Return the sets of the `suites` under `folder` as (name, X, y)."""
+    paths = [path for suite in suites for path in folder.glob(f"shapes/{suite}/*.npz")]
     if not paths:
         raise SystemExit(f"No sets under {folder / 'shapes'}: set SKCLUSTER_DATA.")
-    for path in paths[HALVES.index(half) :: 2]:
+    sets = []
+    for path in sorted(paths):
         with np.load(path) as stored:
             X, y = stored["X"].astype(float), stored["y"].astype(int)
         if len(y) > MAX_ROWS:
             rows = np.random.default_rng(0).choice(len(y), MAX_ROWS, replace=False)
             X, y = X[rows], y[rows]
-        yield path.stem, scale(X) if path.parent.name == "uci" else X, y
+        sets.append((path.stem, scale(X) if path.parent.name == "uci" else X, y))
+    return sets
 
 
 def labelled_sets(folder, half):
-    """Yield one half of the public sets, then three sets of each generated family."""
-    yield from public(folder, half)
-    for family in (mixture, sheared, rings, spirals, bands, moons, smiley):
+    """Yield one half of the public sets, then three sets of each of seven families."""
+    yield from public(folder, "*")[HALVES.index(half) :: 2]
+    for family in CLASSIC:
         yield from generated(family, half, 3)
+
+
+def by_role(folder):
+    """Return lists of sets, by their part in the tuning of the neighbour kernel."""
+
+    def drawn(families, half, count):
+        return [each for family in families for each in generated(family, half, count)]
+
+    tuned = drawn(CLASSIC, "tuning", 3)
+    tuned += drawn((unequal, slabs, strokes, littered), "tuning", 5)
+    left_out = haloes, zigzags, helices, rays, tailed, ellipses
+    return {
+        "Tuned on: sipu, uci and eleven families": public(folder, "sipu", "uci")
+        + tuned,
+        "Partly tuned on: fcps and other": public(folder, "fcps", "other"),
+        "Left out: six families": drawn(left_out, "held-out", 10),
+    }
