@@ -117,7 +117,7 @@ def speed():
     times = np.min([[seconds for seconds, _ in each] for each in rounds], axis=0)
     for name, seconds, (_, model) in zip(fits, times, rounds[0], strict=True):
         agreement = adjusted_rand_score(y, model.labels_)
-        row(name, duration(seconds), f"{agreement:.3f}", f"{seconds / times[0]:.1f}×")
+        row(name, duration(seconds), f"{agreement:.3f}", f"{seconds / times[0]:.1f}x")
 
 
 def growth(sizes=(100_000, 1_000_000)):
@@ -129,7 +129,7 @@ def growth(sizes=(100_000, 1_000_000)):
         fit = partial(ours, X[:size], 10)
         memory, seconds = peak_memory(fit), timed(fit)[0]
         costs.append((seconds, memory))
-        slower, larger = (f"{ratio:.1f}×" for ratio in np.divide(costs[-1], costs[0]))
+        slower, larger = (f"{ratio:.1f}x" for ratio in np.divide(costs[-1], costs[0]))
         row(f"{size:,}", duration(seconds), slower, mebibytes(memory), larger)
 
 

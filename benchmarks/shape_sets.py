@@ -253,8 +253,7 @@ def by_role(folder):
     tuned += drawn((unequal, slabs, strokes, littered), "tuning", 5)
     left_out = haloes, zigzags, helices, rays, tailed, ellipses
     return {
-        "Tuned on: sipu, uci and eleven families": public(folder, "sipu", "uci")
-        + tuned,
+        "Tuned on: sipu, uci and 11 families": public(folder, "sipu", "uci") + tuned,
         "Partly tuned on: fcps and other": public(folder, "fcps", "other"),
-        "Left out: six families": drawn(left_out, "held-out", 10),
+        "Left out: 6 families": drawn(left_out, "held-out", 10),
     }

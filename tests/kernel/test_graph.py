@@ -47,7 +47,7 @@ def test_with_more_components_than_clusters_the_nearest_ones_are_joined():
 
 
 @pytest.mark.parametrize(
-    ("n_clusters", "expected"),
+    ("k", "expected"),
     [(2, [0, 0, 0, 1]), (3, [0, 0, 1, 2]), (4, [0, 1, 2, 3])],
 )
 @pytest.mark.parametrize(("size", "n_features"), [(2000, 2), (8000, 2), (700, 12)])
