@@ -83,7 +83,8 @@ def top_terms(
     amounts = members @ sparse.csr_array(counts != 0)
     amounts.sort_indices()
     totals, tops = amounts.sum(axis=0), []
-    worth = np.array([_worth(name) for name in names])
+    worth, used = np.zeros(len(totals)), np.flatnonzero(totals)
+    worth[used] = [_worth(names[term]) for term in used]
     for cluster, size in enumerate(groups.sizes):
         span = slice(*amounts.indptr[cluster : cluster + 2])
         terms, own = amounts.indices[span], amounts.data[span]

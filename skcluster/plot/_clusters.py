@@ -43,6 +43,8 @@ _NUDGES = 30
 _IN_PLACE = 0.7
 #: The terms that name a cluster, and the characters in a line of them.
 _NAMING_TERMS, _TERM_WIDTH = 3, 18
+#: The size of those names in points, and the least at which terms are still drawn.
+_NAME_SIZE, _LEAST_NAME_SIZE = 8, 5
 #: Inches for each cluster of a map, with and without terms.
 _PLACE, _BARE_PLACE = (1.2, 0.95), (0.7, 0.65)
 #: Rows of a precomputed kernel that are projected, at a cost quadratic in them.
@@ -165,7 +167,8 @@ def _is_crowded(sample: Sample, view: View) -> bool:
 
 def _draw_map(ax: Axes | None, sample: Sample, terms: list[list[str]]) -> Axes:
     points, places = cluster_map(compared_rows(sample), sample.labels)
-    needed = (np.ptp(places, axis=0) + 1) * np.array(_PLACE if terms else _BARE_PLACE)
+    counts = np.ptp(places, axis=0) + 1
+    needed = counts * (_PLACE if terms else _BARE_PLACE)
     ax = axes_or_new(ax, size=np.maximum(needed + np.array([0.3, 0.8]), [7, 5]))
     note = "Like clusters are neighbours. Each is drawn on its own two principal axes."
     draw_rows(ax, View(points, [note, ""], None), sample.labels)
@@ -174,14 +177,16 @@ def _draw_map(ax: Axes | None, sample: Sample, terms: list[list[str]]) -> Axes:
     ax.set_ylim(places[:, 1].min() - 1 + RADIUS, places[:, 1].max() + RADIUS)
     ax.set_title(f"k = {sample.n_clusters}: {sample.caption}, cluster by cluster")
     style = {"color": INK, "ha": "center", "va": "top", "in_layout": False, **LITERAL}
-    size = fitting_size(ax, 8, needed)
+    size = fitting_size(ax, _NAME_SIZE, needed)
+    if size < _LEAST_NAME_SIZE:  # room for the numbers alone
+        terms, size = [], fitting_size(ax, _NAME_SIZE, counts * _BARE_PLACE / 2)
     for cluster, (x, y) in zip(np.unique(sample.labels), places, strict=True):
         name = str(cluster) if cluster >= 0 else "outliers"
-        if terms and size >= 5:
+        if terms:
             whole = (term.replace(" ", "\N{NO-BREAK SPACE}") for term in terms[cluster])
             name = f"{name}: {', '.join(whole)}".removesuffix(": ")
             name = textwrap.fill(name, _TERM_WIDTH + 1, max_lines=2, placeholder="")
-        ax.text(x, y - RADIUS, name.rstrip(","), size=max(size, 5), **style)
+        ax.text(x, y - RADIUS, name.rstrip(","), size=size, **style)
     return ax
 
 

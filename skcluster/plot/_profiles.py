@@ -109,7 +109,11 @@ def plot_profiles(
     ax = axes_or_new(ax, size=np.maximum(needed + np.array([3.2, 1.2]), [7, 2.8]))
     _draw_strips(ax, strips, names)
     ax.set_title(_title(found, len(values), bool(terms)), size="medium")
-    _write_cells(ax, strips, fitting_size(ax, _TEXT_SIZE, needed))
+    size = fitting_size(ax, _TEXT_SIZE, needed)
+    if size < _LEAST_SIZE:
+        width, height = np.ceil(needed)
+        ax.set_xlabel(f"The cells' text needs axes of {width:g} by {height:g} inches.")
+    _write_cells(ax, strips, size)
     return ax
 
 

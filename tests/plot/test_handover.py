@@ -86,6 +86,7 @@ def test_small_axes_get_colours_and_fewer_names():
     model, texts = topics(77)
     ax = plot_profiles(model, texts, ax=plt.subplots(figsize=(5, 3))[1])
     assert not ax.texts
+    assert ax.get_xlabel().endswith("by 20 inches.")
     assert_apart(ax.get_yticklabels())
 
 
