@@ -119,6 +119,12 @@ def test_million_rows(run):
     assert min(numbers_after("index", printed)) >= 0.98
 
 
+def test_csv_in_chunks(run):
+    printed = run("csv_in_chunks")
+    assert "100,000 rows" in printed
+    assert numbers_after("index", printed)[0] >= 0.98
+
+
 def test_dask_array(run):
     printed = run("dask_array")
     sizes = ast.literal_eval(re.search(r"\[.*\]", printed)[0])
