@@ -84,7 +84,7 @@ def top_terms(
     amounts.sort_indices()
     totals, tops = amounts.sum(axis=0), []
     worth, used = np.zeros(len(totals)), np.flatnonzero(totals)
-    worth[used] = [_worth(names[term]) for term in used]
+    worth[used] = [_worth(names[term]) for term in used.tolist()]
     for cluster, size in enumerate(groups.sizes):
         span = slice(*amounts.indptr[cluster : cluster + 2])
         terms, own = amounts.indices[span], amounts.data[span]

@@ -384,7 +384,10 @@ def test_search_has_a_line_for_each_setting_and_marks_the_winner():
     assert_array_equal([line.get_xdata() for line in ax.lines], [[2, 3, 4]] * 2)
     assert_allclose([line.get_ydata() for line in ax.lines], scores)
     assert_allclose(points(ax, -1), [[4, search.best_score_]])
-    assert ax.get_title() == "Best: k = 4, gamma=0.1"
+    assert ax.get_title().splitlines() == [
+        "Best: k = 4, gamma=0.1",
+        "That is the largest k tried: try more",
+    ]
     assert_array_equal(drawn_labels(plot_clusters(search, X), 4), search.predict(X))
 
 
@@ -427,8 +430,10 @@ def test_search_with_several_scorers_draws_the_one_asked_for():
         scoring=scoring,
         refit="fit",
     ).fit(blobs())
-    assert plot_search(search).get_title() == "Best: k = 3"
-    assert plot_search(search, metric="few").get_title() == "Best: k = 2"
+    assert plot_search(search).get_title().splitlines()[0] == "Best: k = 3"
+    assert (
+        plot_search(search, metric="few").get_title().splitlines()[0] == "Best: k = 2"
+    )
     search = clone(search).set_params(refit=False).fit(blobs())
     with pytest.raises(ValueError, match=r"metric must name .*'fit', 'few'"):
         plot_search(search)
@@ -442,7 +447,7 @@ def test_search_refuses_what_it_cannot_draw():
         plot_search(search)
     with pytest.raises(ValueError, match="n_clusters"):
         plot_search(search.fit(blobs()))
-    with pytest.raises(TypeError, match="got LloydKMeans"):
+    with pytest.raises(ValueError, match="did not choose its k"):
         plot_search(lloyd(blobs()))
     assert not plt.get_fignums()
 

@@ -12,5 +12,5 @@ from cases import cloud, make, may_not_converge
 def test_the_loop_s_bar_ends_at_n_iter(stop, capsys):
     with may_not_converge():
         model = make("euclidean", refine=False, verbose=1, **stop).fit(cloud())
-    counts = re.findall(r"\| (\d+/\d+) \[.*?inertia", capsys.readouterr().err)
+    counts = re.findall(r"\| (\d+/\d+) \[[^\]]*inertia", capsys.readouterr().err)
     assert counts[-1] == f"{model.n_iter_}/{model.n_iter_}"
