@@ -29,7 +29,7 @@ class Margins:
         )
 
     def screen(
-        self, centers: Array, rows: Array, offsets: Array, reach: float
+        self, centers: Array, rows: Array, offsets: Array, reach: Array
     ) -> tuple[Array, Array]:
         """Return the labels and close calls of `rows`, as a partition's `screen`."""
         points, offsets = self._points, offsets - offsets.min()
@@ -81,7 +81,7 @@ def _screen(
     directions: Rows,
     radii: Array,
     panels: Panels,
-    reach: float,
+    reach: Array,
     rows: Array,
     labels: Array,
     own: Array,
@@ -98,7 +98,7 @@ def _screen(
         i = np.uint64(rows[at])
         out[at], doubtful[np.uint64(n_doubtful)] = labels[i], at
         margin = others[i] - own[i] * own[i] - offsets[np.uint64(labels[i])]
-        n_doubtful += margin <= reach
+        n_doubtful += margin <= reach[np.uint64(labels[i])]
 
     batch, found = new_batch(len(panels.members)), np.empty(2 * LANES, np.float32)
     zero, all_lanes = np.int64(0), np.int64(LANES)
@@ -119,5 +119,5 @@ def _screen(
             own[i] = np.sqrt(max(cost - offsets[label], 0.0))
             out[at] = labels[i] = label
             doubtful[n_close] = at
-            n_close += others[i] - cost <= reach
+            n_close += others[i] - cost <= reach[label]
     return doubtful[:n_close]

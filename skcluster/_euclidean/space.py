@@ -181,7 +181,7 @@ class EuclideanPartition(SummedPartition, RowPartition):
         self._nearest.assign(self.centers)
         return self._nearest.labels
 
-    def screen(self, rows: Array, offsets: Array, reach: float) -> tuple[Array, Array]:
+    def screen(self, rows: Array, offsets: Array, reach: Array) -> tuple[Array, Array]:
         return self._margins.screen(self.centers, rows, offsets, reach)
 
     def longest_step(self, centers: Array) -> float:

@@ -155,15 +155,16 @@ class RowPartition(Partition):
         is_own = clusters[:, None] == self.labels
         return np.where(is_own, np.inf, self.distances_to(clusters)).min(axis=0)
 
-    def screen(self, rows: Array, offsets: Array, reach: float) -> tuple[Array, Array]:
+    def screen(self, rows: Array, offsets: Array, reach: Array) -> tuple[Array, Array]:
         """Return the nearest centre of each of `rows` under `offsets`, and close calls.
 
         Those are the positions in `rows` of all whose second nearest centre is within
-        `reach` of the nearest, and maybe of others. Their labels may be wrong.
+        the nearest one's `reach`, and maybe of others. Their labels may be wrong.
         """
         costs = self.distances_from(rows) + offsets
-        n_near = (costs <= costs.min(axis=1, keepdims=True) + reach).sum(axis=1)
-        return costs.argmin(axis=1).astype(np.int32), np.flatnonzero(n_near > 1)
+        labels = costs.argmin(axis=1).astype(np.int32)
+        n_near = (costs.T <= costs.min(axis=1) + reach[labels]).sum(axis=0)
+        return labels, np.flatnonzero(n_near > 1)
 
     def longest_step(self, centers: Any) -> float:
         """Return an upper bound on how far any centre has come from `centers`."""

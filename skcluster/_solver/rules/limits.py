@@ -47,7 +47,7 @@ class Limits(Rule):
         costs, prices = self._costs(partition), self.transport.prices
         if self._trimmed and not prices[-1]:  # a first guess at the cutoff
             rows = np.arange(len(self._weights))
-            least = costs.cheapest(rows, prices, 0.0)[2]
+            least = costs.cheapest(rows, prices, np.zeros_like(prices))[2]
             prices[-1] = farthest_kept(least, self._weights, self._trimmed)
         labels, self._parts = self.transport.solve(costs)
         self._blank = labels[self._n_rows :]
@@ -118,24 +118,24 @@ class _Costs:
             costs = np.column_stack([costs, spared])
         return costs
 
-    def screen(self, rows: Array, prices: Array, reach: float) -> tuple[Array, Array]:
+    def screen(self, rows: Array, prices: Array, reach: Array) -> tuple[Array, Array]:
         if not self._trims:
             return self._among_clusters(rows, prices, reach)
         labels, close, costs = self.cheapest(rows, prices, reach)
-        is_close = abs(costs - prices[-1]) <= reach + 1e-9 * abs(costs)
-        is_close[close] = True
         labels[costs > prices[-1]] = self._k
+        is_close = abs(costs - prices[-1]) <= reach[labels] + 1e-9 * abs(costs)
+        is_close[close] = True
         return labels, np.flatnonzero(is_close)
 
-    def cheapest(self, rows: Array, prices: Array, reach: float) -> tuple[Array, ...]:
+    def cheapest(self, rows: Array, prices: Array, reach: Array) -> tuple[Array, ...]:
         """Return a screening among the real clusters, and each label's priced cost."""
-        labels, close = self._among_clusters(rows, prices[:-1], reach)
+        labels, close = self._among_clusters(rows, prices[:-1], reach[:-1])
         real, costs = self._real(rows), np.full(len(rows), BLANK_DISTANCE)
         costs[: len(real)] = full_distances(self._partition, real, labels[: len(real)])
         return labels, close, costs + prices[labels]
 
     def _among_clusters(
-        self, rows: Array, prices: Array, reach: float
+        self, rows: Array, prices: Array, reach: Array
     ) -> tuple[Array, Array]:
         real = self._real(rows)
         labels, close = self._partition.screen(real, prices, reach)

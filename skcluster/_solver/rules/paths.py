@@ -57,7 +57,7 @@ def rebalance(
 
     A move from cluster a to b that is not among the options costs `horizon[a, b]` or
     more. Returns the new prices, the cost of each edge, and whether the sizes were met
-    before such a move might have been the cheapest.
+    with no need for such a move. If not, only the prices are of use.
     """
     quotas = quotas_at(prices, sizes, lower, upper)
     surplus = np.append(sizes - quotas, quotas.sum() - sizes.sum())
@@ -97,6 +97,7 @@ def _drain(
 
     previous, lengths = np.empty(hub + 1, np.int64), np.empty(hub + 1)
     leaves, joins = np.empty(hub + 1, np.int64), np.empty(hub + 1, np.int64)
+    is_met = True
     for source in range(hub + 1):
         while surplus[source] > tolerance:
             end = _shortest_path(
@@ -106,7 +107,7 @@ def _drain(
                 break  # what is left is rounding error
 
             # The path, from its end. At a cluster, weight joins and leaves by options,
-            # or by the hub, which is marked -1.
+            # or else they are -1.
             path, leaves[end], joins[source] = [end], -1, -1
             amount = min(surplus[source], -surplus[end])
             while path[-1] != source:
@@ -117,9 +118,10 @@ def _drain(
                     amount = min(amount, room[1, b] if a == hub else room[0, a])
                     continue
                 heap = heaps[heap_of[a, b]]
-                if len(heap) == 0 or heap[0][0] > edges[a, b]:
-                    return False
-                _, leaves[a], joins[b] = heap[0]
+                if len(heap) and heap[0][0] <= edges[a, b]:
+                    _, leaves[a], joins[b] = heap[0]
+                else:  # pretend to cross the horizon, to get the other prices right
+                    leaves[a], joins[b], is_met = -1, -1, False
             for a in path:
                 # A parted row that only passes through is no bottleneck there.
                 if leaves[a] >= 0 and leaves[a] != joins[a]:
@@ -142,7 +144,7 @@ def _drain(
                     flows[leaves[a]] -= amount
                     if flows[leaves[a]] == 0:
                         _drop_moves(options, leaves[a], heaps, heap_of, horizon, edges)
-    return True
+    return is_met
 
 
 @inner

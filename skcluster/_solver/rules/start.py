@@ -23,6 +23,8 @@ _WORTH_A_SAMPLE = 2
 _LANDMARKS_BASE, _LANDMARKS_PER_CLUSTER, _LANDMARKS_LIMIT = 64, 4, 512
 #: Swaps that are tried under limits. More are slower, and find a little more.
 _SWAPS = 12
+#: A centre that splits a cluster starts this share of the way out to one of its rows.
+_NUDGE = 0.1
 #: A swap is dropped if it is worse by this share after a rough descent.
 _HOPELESS = 5e-3
 #: Carried-over centres settle, so that the user's `max_iter` is not spent on it: until
@@ -162,10 +164,9 @@ def _limited_swaps(
         leaver = draw(1 / (1.0 + ranks), 1, rng)[0]
         row = draw(errors / (k - ranks)[best.labels], 1, rng)
         centers = best.centers.copy()
-        centers[leaver], prices[leaver] = (
-            space.centers_at(row)[0],
-            prices[best.labels[row[0]]],
-        )
+        host = best.labels[row[0]]
+        centers[leaver] = centers[host] + _NUDGE * (space.centers_at(row)[0] - centers[host])
+        prices[leaver] = prices[host]
         tried = descend(centers, prices)
         if tried.inertia() < best.inertia() * (1 + _HOPELESS):
             best = min(best, settle(tried), key=rank)
