@@ -129,14 +129,15 @@ def kernel_silhouette_samples(
     X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
         The rows, or their kernel matrix for ``kernel="precomputed"``.
     labels : array-like of shape (n_samples,)
-        Each row's cluster. There must be from 2 to n_samples - 1 clusters.
+        Each row's cluster. The number -1, which `trim` gives, leaves a row out, of
+        ``gamma="scale"`` too. There must be from 2 clusters to one less than the rows.
     kernel, gamma, degree, coef0, kernel_params, n_neighbors
         As in `KernelKMeans`.
 
     Returns
     -------
     silhouettes : ndarray of shape (n_samples,)
-        From -1 to 1; 0 for a row that is alone in its cluster.
+        From -1 to 1; 0 for a row that is alone in its cluster, and NaN for label -1.
 
     Examples
     --------
@@ -146,7 +147,10 @@ def kernel_silhouette_samples(
     array([0.89, 0.88, 0.88, 0.89])
     """
     X, options = check_rows(X), (kernel, gamma, degree, coef0, kernel_params)
-    labels = encode_labels(labels, X.shape[0])
+    codes, is_kept = encode_labels(labels, X.shape[0]), np.asarray(labels) != -1
+    if not is_kept.all():
+        X = X[is_kept][:, is_kept] if kernel == "precomputed" else X[is_kept]
+    labels = np.unique(codes[is_kept], return_inverse=True)[1]
     n_rows, sizes = len(labels), np.bincount(labels)
     if not 1 < len(sizes) < n_rows:
         raise ValueError(
@@ -155,11 +159,13 @@ def kernel_silhouette_samples(
         )
     with Workers(threads_for(kernel, None)) as workers:
         gram = kernel_method(options, n_neighbors).gram(X, len(sizes), workers)
-        return silhouettes(gram, labels)
+        values = np.full(len(is_kept), np.nan)
+        values[is_kept] = silhouettes(gram, labels)
+    return values
 
 
 def kernel_silhouette_score(X: Data, labels: ArrayLike, **options: Any) -> float:
-    """Return the mean of `kernel_silhouette_samples`.
+    """Return the mean of `kernel_silhouette_samples`, over the rows not labelled -1.
 
     Compare it across k under one kernel. Each kernel has its own scale of distances, so
     use `separation_score` to choose between kernels.
@@ -181,7 +187,7 @@ def kernel_silhouette_score(X: Data, labels: ArrayLike, **options: Any) -> float
     >>> round(kernel_silhouette_score(X, [0, 0, 1, 1], gamma=0.1), 2)
     0.69
     """
-    return float(kernel_silhouette_samples(X, labels, **options).mean())
+    return float(np.nanmean(kernel_silhouette_samples(X, labels, **options)))
 
 
 def silhouettes(gram: Gram, labels: Array) -> Array:
