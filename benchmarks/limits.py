@@ -30,7 +30,9 @@ def customers():
     """Return each CDNOW customer's number of purchases, discs and dollars."""
     purchases = pd.read_csv(DATA / "tabular/cdnow.csv.gz")
     by_customer = purchases.groupby(purchases.columns[0])
-    return np.column_stack([by_customer.size(), by_customer.sum(numeric_only=True).iloc[:, -2:]])
+    return np.column_stack(
+        [by_customer.size(), by_customer.sum(numeric_only=True).iloc[:, -2:]]
+    )
 
 
 def unit_rows(name, n_rows):
@@ -59,7 +61,9 @@ def sizes_for(kind, n_rows, k):
 def objective(X, labels):
     """Return the inertia of `labels` about their own means."""
     X = X.astype(np.float64)
-    return sum(X[labels == c].var(axis=0).sum() * (labels == c).sum() for c in set(labels))
+    return sum(
+        X[labels == c].var(axis=0).sum() * (labels == c).sum() for c in set(labels)
+    )
 
 
 def peer():
@@ -70,27 +74,38 @@ def peer():
     ratios = []
     for name, X, k, kind in cases():
         lower, upper = sizes_for(kind, len(X), k)
-        ours = LloydKMeans(k, min_cluster_size=lower, max_cluster_size=upper, random_state=0)
+        ours = LloydKMeans(
+            k, min_cluster_size=lower, max_cluster_size=upper, random_state=0
+        )
         theirs = KMeansConstrained(k, lower, upper, n_init=3, n_jobs=-1, random_state=0)
         if not ratios:  # start its worker processes
             theirs.set_params(max_iter=1).fit(X).set_params(max_iter=300)
-        seconds = race({"ours": lambda X=X, ours=ours: ours.fit(X)}, repeats=3)[0]["ours"]
+        seconds = race({"ours": lambda X=X, ours=ours: ours.fit(X)}, repeats=3)[0][
+            "ours"
+        ]
         peer_seconds = timed(lambda X=X, theirs=theirs: theirs.fit(X))[0]
         excess = objective(X, ours.labels_) / objective(X, theirs.labels_) - 1
         ratios.append(peer_seconds / seconds)
-        times = duration(seconds), duration(peer_seconds), f"{ratios[-1]:.0f}×"
-        row(name, f"{len(X):,} × {X.shape[1]}", k, kind, *times, f"{excess:+.2%}")
-    row("Geometric mean", *[""] * 5, f"{geometric_mean(ratios):.0f}×", "")
+        times = duration(seconds), duration(peer_seconds), f"{ratios[-1]:.0f}x"
+        row(name, f"{len(X):,} x {X.shape[1]}", k, kind, *times, f"{excess:+.2%}")
+    row("Geometric mean", *[""] * 5, f"{geometric_mean(ratios):.0f}x", "")
 
 
 def mnist():
-    header("MNIST in ten equal clusters", "Seed", "Time", "Inertia", "Against published")
+    header(
+        "MNIST in ten equal clusters", "Seed", "Time", "Inertia", "Against published"
+    )
     X = load("real/mnist", np.float32)[0][:60_000]
     LloydKMeans(10, max_cluster_size=0.1).fit(X[:2000])
     for seed in range(3):
         model = LloydKMeans(10, max_cluster_size=0.1, random_state=seed)
         seconds, inertia = timed(lambda model=model: model.fit(X).inertia_)
-        row(seed, duration(seconds), f"{inertia:.5g}", f"{inertia / PUBLISHED_MNIST - 1:+.3%}")
+        row(
+            seed,
+            duration(seconds),
+            f"{inertia:.5g}",
+            f"{inertia / PUBLISHED_MNIST - 1:+.3%}",
+        )
 
 
 def against_free(X, estimator, k, repeats, **rules):
@@ -99,12 +114,12 @@ def against_free(X, estimator, k, repeats, **rules):
     calls = {"free": lambda: free.fit(X), "ruled": lambda: ruled.fit(X)}
     seconds = race(calls, repeats)[0]
     ratio = seconds["ruled"] / seconds["free"]
-    return duration(seconds["free"]), duration(seconds["ruled"]), f"{ratio:.1f}×"
+    return duration(seconds["free"]), duration(seconds["ruled"]), f"{ratio:.1f}x"
 
 
 def million():
-    columns = "Free fit", "Equal sizes", "Ratio", "Peak memory", "An n × k array"
-    header("1,000,000 × 16 in 100 clusters", *columns)
+    columns = "Free fit", "Equal sizes", "Ratio", "Peak memory", "An n x k array"
+    header("1,000,000 x 16 in 100 clusters", *columns)
     X, equal = mixture(1_000_000, 16, 100), {"max_cluster_size": 0.01}
     cells = against_free(X, LloydKMeans, 100, 1, **equal)
     peak = peak_memory(lambda: LloydKMeans(100, random_state=0, **equal).fit(X))
@@ -123,7 +138,7 @@ def trim():
         ("mixture", mixture(100_000, 16, 10), KernelKMeans, 10),
     ]:
         cells = against_free(X, estimator, k, 3, trim=0.05)
-        row(name, f"{len(X):,} × {X.shape[1]}", f"`{estimator.__name__}`", k, *cells)
+        row(name, f"{len(X):,} x {X.shape[1]}", f"`{estimator.__name__}`", k, *cells)
 
 
 if __name__ == "__main__":

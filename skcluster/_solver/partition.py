@@ -163,7 +163,7 @@ class RowPartition(Partition):
         """
         costs = self.distances_from(rows) + offsets
         labels = costs.argmin(axis=1).astype(np.int32)
-        n_near = (costs.T <= costs.min(axis=1) + reach[labels]).sum(axis=0)
+        n_near = (costs.min(axis=1) + reach[labels] >= costs.T).sum(axis=0)
         return labels, np.flatnonzero(n_near > 1)
 
     def longest_step(self, centers: Any) -> float:

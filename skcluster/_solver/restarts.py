@@ -10,7 +10,7 @@ from skcluster._solver.lloyd import Run, StopRule, lloyd, rank
 from skcluster._solver.partition import Partition
 from skcluster._solver.protocol import Centers, Space, VectorSpace
 from skcluster._solver.rules.request import Rules
-from skcluster._solver.rules.start import ruled_start
+from skcluster._solver.rules.start import searched_start, seeded_start
 from skcluster._solver.search.policy import resize, search
 from skcluster._solver.seeding import seed
 
@@ -87,7 +87,8 @@ def _first_partition(
     rng = np.random.default_rng(run_seed)
     k, rules = plan.n_clusters, plan.rules
     if rules:
-        return ruled_start(space, k, start, rules, plan.stop, rng, refine=plan.refine)
+        begin = searched_start if plan.refine else seeded_start
+        return begin(space, k, start, rules, plan.stop, rng)
     if plan.is_brief and isinstance(space, VectorSpace):
         return resize(space, space.partition(start), k, rng)
     if plan.refine:

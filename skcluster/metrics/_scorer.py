@@ -6,10 +6,12 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import get_tags
 
-from skcluster._data.validation import check_parameter
+from skcluster._data.validation import check_parameter, check_rows
 from skcluster._estimators.pipelines import steps_of
 from skcluster._runtime.types import Data
+from skcluster.metrics._separation import separation_score
 
 
 def make_cluster_scorer(
@@ -22,6 +24,8 @@ def make_cluster_scorer(
     """Turn a `metric(X, labels)` into a `scoring` argument for a search.
 
     Inside a Pipeline, frozen or not, the metric sees the rows as the clusterer does.
+    It does not see the rows that `trim` leaves out, unless it is `separation_score`,
+    which has its own way to count them.
 
     Parameters
     ----------
@@ -64,7 +68,7 @@ def make_cluster_scorer(
 
 
 def _score(
-    metric: Callable[..., float],
+    metric: partial[float],
     sign: int,
     worst: float,
     estimator: Any,
@@ -75,6 +79,15 @@ def _score(
     for step in steps:
         X = step.transform(X)
     labels = np.asarray(clusterer.predict(X))
+    is_kept = labels != -1
+    if not is_kept.any():
+        return worst
+    if not is_kept.all() and metric.func is not separation_score:
+        X, labels = check_rows(X)[is_kept], labels[is_kept]
+        is_square = get_tags(clusterer).input_tags.pairwise and X.shape[1] == len(
+            is_kept
+        )
+        X = X[:, is_kept] if is_square else X
     try:
         score = sign * float(metric(X, labels))
     except (ValueError, ZeroDivisionError):

@@ -9,10 +9,15 @@ from cases import SPACES, cloud, every_space, make, with_and_without_search
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import squared_distances
 from scipy import sparse
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from skcluster import KernelKMeans, LloydKMeans
+from skcluster.metrics import (
+    kernel_silhouette_samples,
+    kernel_silhouette_score,
+    make_cluster_scorer,
+)
 
 
 def littered(n_features=2, n_rows=500, seed=0, is_clumped=False):
@@ -143,6 +148,28 @@ def test_dask_agrees_with_memory(space):
     model = make(space, 5, trim=0.04).fit(da.from_array(X, chunks=(250, 2)))
     assert_recovered(model.labels_.compute(), y)
     assert_allclose(model.inertia_, make(space, 5, trim=0.04).fit(X).inertia_, 1e-3)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "precomputed"])
+def test_silhouettes_leave_out_trimmed_rows(kernel):
+    X, y = littered(n_rows=100)
+    given, kept = X, X[y >= 0]
+    if kernel == "precomputed":
+        given, kept = X @ X.T, kept @ kept.T
+    expected = kernel_silhouette_samples(kept, y[y >= 0], kernel=kernel)
+    values = kernel_silhouette_samples(given, y, kernel=kernel)
+    assert_array_equal(np.isnan(values), y < 0)
+    assert_allclose(values[y >= 0], expected)
+    model = KernelKMeans(5, kernel=kernel, trim=0.04, random_state=0).fit(given)
+    scorer = make_cluster_scorer(kernel_silhouette_score, kernel=kernel)
+    assert_allclose(scorer(model, given), expected.mean())
+
+
+def test_a_scorer_hides_trimmed_rows_from_its_metric():
+    X, y = littered(n_rows=100)
+    model = LloydKMeans(5, trim=0.04, random_state=0).fit(X)
+    score = make_cluster_scorer(silhouette_score)(model, X)
+    assert_allclose(score, silhouette_score(X[y >= 0], y[y >= 0]))
 
 
 def test_a_refit_without_trimming_forgets_the_cutoff():

@@ -7,7 +7,7 @@ import numpy as np
 
 from skcluster._runtime.memory import require_memory
 from skcluster._runtime.types import Array
-from skcluster._solver.partition import RowPartition, Rule
+from skcluster._solver.partition import Partition, RowPartition, Rule
 from skcluster._solver.rules.copies import Copies
 from skcluster._solver.rules.limits import Limits
 from skcluster._solver.rules.trim import Trim
@@ -78,8 +78,9 @@ class Rules(NamedTuple):
             _PER_PAIR * k**2, "Ask for fewer clusters, or drop the size limits."
         )
 
-    def are_met(self, partition: RowPartition) -> bool:
+    def are_met(self, partition: Partition) -> bool:
         """Tell whether a partition of the distinct rows meets the limits."""
+        assert isinstance(partition, RowPartition)
         k, (_, clusters, weights) = len(partition.sizes()), partition.members()
         (lower, upper, _), sizes = self._sizes(k), np.bincount(clusters, weights, k)
         return bool(lower <= sizes.min() and sizes.max() <= upper)

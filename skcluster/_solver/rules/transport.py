@@ -21,7 +21,7 @@ from skcluster._solver.rules.paths import Options, quotas_at, rebalance, signed
 _TILE_VALUES, _TILE_ROWS = 2**18, 4096
 #: Options that are held at once, at first: more take memory, and fewer more rounds.
 _MOST_OPTIONS = 2**19
-#: A first leeway takes in at most this share of the rows, as a probe of this many tells.
+#: A first leeway takes in this share of the rows at most, by a probe of this many.
 _FIRST_SHARE, _PROBE = 0.1, 256
 #: A price's leeway is this many times its last change plus the usual one; or after a
 #: round that fell short, this many times its change. More measures more rows, and less
@@ -85,7 +85,7 @@ class Transport:
         return signed(prices + (paths - paths.T).mean(axis=1) / 2, edges)
 
     def _rounds(self, costs: Costs, leeway: Array) -> tuple[Array, Options, Array]:
-        """Make rounds with ever more leeway, and return the one that meets the sizes."""
+        """Make rounds with ever more leeway; return the one that meets the sizes."""
         most = _MOST_OPTIONS
         while True:
             start = self.prices
@@ -99,7 +99,7 @@ class Transport:
         self, costs: Costs, leeway: Array, most: int
     ) -> tuple[Array, Options, Array, bool]:
         """Return the labels at the old prices, and what `rebalance` made of them."""
-        # A row stays if its cluster is the cheapest with its price up and the rest down.
+        # A row stays if its cluster is cheapest with its price up and the rest down.
         labels, close = costs.screen(self._rows, self.prices - leeway, 2 * leeway)
         options, horizon = self._options(costs, labels, close, leeway, most)
         self.prices, edges, is_met = rebalance(
@@ -121,7 +121,9 @@ class Transport:
             extra = costs.costs(self._rows[rows]) + prices
             labels[rows] = homes = extra.argmin(axis=1)
             extra -= extra[np.arange(len(rows)), homes, None]
-            at, clusters = np.divmod(np.flatnonzero(extra <= limits[homes]), len(prices))
+            at, clusters = np.divmod(
+                np.flatnonzero(extra <= limits[homes]), len(prices)
+            )
             found.append((rows[at], clusters, extra[at, clusters]))
             if sum(len(part[0]) for part in found) > max(most, 4 * limits.size):
                 found = [_cheapest(found, labels, limits, most // 4)]

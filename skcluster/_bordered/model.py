@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skcluster._bordered.diagonal import nearest_by_block
 from skcluster._data.sphere import directions
 from skcluster._euclidean.centroids import Centroids
 from skcluster._euclidean.distances import own_distances
 from skcluster._euclidean.nearest import nearest_labels
 from skcluster._euclidean.points import Points
-from skcluster._kernel.exact.diagonal import nearest_by_block
 from skcluster._kernel.expansion import Expansion
 from skcluster._kernel.graph.trimmed import off_graph
 from skcluster._runtime.types import Array, Matrix
