@@ -115,11 +115,8 @@ def assign_by_groups(
                     block.queue_lengths[group] = 0
 
         for place in range(size):
-            i, label = (
-                block.rows[place],
-                np.uint32(panels.members[block.leaders[place]]),
-            )
-            mates_lower = block.mates_lower[place]
+            i, mates_lower = block.rows[place], block.mates_lower[place]
+            label = np.uint32(panels.members[block.leaders[place]])
             groups.lower[i, np.uint64(groups.group_of[label])] = mates_lower
             if min(mates_lower, block.rivals_lower[place]) <= groups.upper[i]:
                 batch.rows[0], batch.radii[0] = i, block.radii[place]
