@@ -26,7 +26,7 @@ from sklearn.preprocessing import normalize
 from skcluster import KernelKMeans, LloydKMeans
 
 #: The fit that docs/search.md advises for a quick codebook.
-QUICK = {"init": "top-down", "refine": False, "tol": np.inf}
+QUICK = {"init": "top-down", "refine": False, "tol": 1e9}
 
 
 def mnist():
