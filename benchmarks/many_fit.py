@@ -109,7 +109,7 @@ def codebook():
         model = SuperKMeans(k, X.shape[1], hierarchical=True)
         centers = model.train(X)
         if with_labels:
-            model.assign(X, centers)
+            model.assign_training_points(X, centers)
         return centers
 
     header(

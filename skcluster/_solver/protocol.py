@@ -108,6 +108,10 @@ class GramSpace(RowSpace):
     def embedding(self, n_landmarks: int, rng: np.random.Generator) -> VectorSpace:
         """Return the same rows, with coordinates in the span of some landmarks."""
 
+    @abstractmethod
+    def span(self, partition: RowPartition) -> VectorSpace:
+        """Return the same rows, with coordinates in the span of its clusters' means."""
+
 
 class Draft(ABC):
     """Clusters that are edited locally, at a cost that does not grow with their number.

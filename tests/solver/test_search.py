@@ -11,9 +11,12 @@ from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import normalize
 
 from skcluster import KernelKMeans, LloydKMeans
 from skcluster._euclidean.space import EuclideanSpace
+from skcluster._kernel.exact.space import KernelSpace
+from skcluster._kernel.gram import StoredGram
 from skcluster._runtime.workers import Workers
 from skcluster._solver.lloyd import settle
 from skcluster._solver.search.policy import resize
@@ -63,6 +66,28 @@ def test_wide_sparse_topics_are_found_as_in_dense_form(metric):
     labels = model.fit_predict(sparse.csr_array(X))
     assert adjusted_rand_score(y, labels) > 0.9
     assert_array_equal(model.fit_predict(X), labels)
+
+
+def test_an_exact_kernel_finds_topics_that_landmarks_miss():
+    rng = np.random.default_rng(0)
+    y = np.arange(1500) % 4
+    X = normalize(rng.poisson(0.01 + 0.024 * (np.arange(3000) % 4 == y[:, None])))
+    K = rbf_kernel(X, gamma=0.5)
+    for seed in range(3):
+        model = KernelKMeans(4, kernel="precomputed", random_state=seed)
+        assert adjusted_rand_score(y, model.fit_predict(K)) > 0.8
+
+
+def test_the_span_of_means_keeps_how_much_nearer_a_row_is_to_each():
+    X, labels = cloud(80, 9), np.arange(80) % 4
+    weights = np.random.default_rng(0).uniform(1, 3, 80)
+    space = KernelSpace(StoredGram(X @ X.T, Workers()), weights)
+    exact = space.partition(space.centers_of(labels, 4))
+    span = space.span(exact)
+    flat = span.partition(span.centers_of(exact.labels, 4))
+    missed = exact.distances_to(np.arange(4)) - flat.distances_to(np.arange(4))
+    assert span.n_features == 3
+    assert np.ptp(missed, axis=0) == pytest.approx(0, abs=1e-9)
 
 
 def test_storage_does_not_steer_the_search_of_large_data():

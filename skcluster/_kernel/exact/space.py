@@ -23,6 +23,9 @@ from skcluster._solver.protocol import GramSpace
 #: The share of its weight that leaves a row without any say.
 _NEGLIGIBLE = 1e-30
 
+#: Means spread less than this share of their most along an axis only by rounding.
+_FLAT = 1e-8
+
 
 class AtPoints(NamedTuple):
     """Centres known by their kernel values, and by one of the last three fields."""
@@ -82,6 +85,19 @@ class KernelSpace(GramSpace):
         landmarks.grow(min(n_landmarks, len(self.weights)))
         features = np.zeros((len(self.weights), max(len(landmarks.features), 1)))
         features[:, : len(landmarks.features)] = landmarks.features.T
+        return EuclideanSpace(features, self.weights, self.workers, is_derived=True)
+
+    def span(self, partition: RowPartition) -> EuclideanSpace:
+        partition.update()
+        filled, labels = np.unique(partition.labels, return_inverse=True)
+        products = partition.centers.products[filled]
+        products -= products.mean(axis=0)
+        shares = self.weights / np.bincount(labels, self.weights)[labels]
+        among = indicator(labels, shares, len(filled)) @ products.T
+        values, axes = np.linalg.eigh(among - among.mean(axis=0))
+        kept = values > _FLAT * abs(values).max()
+        features = np.zeros((len(labels), max(kept.sum(), 1)))
+        features[:, : kept.sum()] = products.T @ (axes[:, kept] / np.sqrt(values[kept]))
         return EuclideanSpace(features, self.weights, self.workers, is_derived=True)
 
     def expansion(self, centers: AtPoints) -> tuple[Array | None, sparse.csc_array]:

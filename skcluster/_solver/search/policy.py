@@ -42,6 +42,11 @@ _TINY_SKETCH = 50
 #: The landmarks of a kernel's sketch: a base, more for each cluster, and a limit. More
 #: find a better start, and cost time.
 _LANDMARKS_BASE, _LANDMARKS_PER_CLUSTER, _LANDMARKS_LIMIT = 64, 4, 512
+#: Landmarks that keep under this share of the squared distances between this many rows,
+#: as in text, say little of clusters. Means of cells say more, for a few passes.
+_POOR_SKETCH, _PROBES = 0.15, 32
+#: Those cells: a base, and more for each cluster. More are purer, and cost memory.
+_CELLS_BASE, _CELLS_PER_CLUSTER = 16, 4
 
 # The search by runs of the loop.
 #: In the smallest sketch, the most centres that a breath adds, and the most breaths
@@ -56,8 +61,10 @@ _FEATURE_SWAPS = 12
 _SMALL_CLUSTER = 200
 #: Rows that make single moves among themselves; more where a pass is dear.
 _BATCH, _KERNEL_BATCH = 48, 512
-#: The breaths that may fail after a change of k, and the gain at which their runs stop.
-_RESIZE, _ROUGHLY = (3, 2), 1e-3
+#: The breaths that may fail after a change of k.
+_RESIZE = (3, 2)
+#: The gain at which a run stops if a better one is to follow.
+_ROUGHLY = 1e-3
 
 # The local search.
 #: It takes over from this many clusters. Runs of the loop find a little more, but in a
@@ -154,8 +161,7 @@ def flattened(
 ) -> VectorSpace:
     """Return the same rows in few coordinates: by landmarks, by axes, or as given."""
     if isinstance(space, GramSpace):
-        count = _LANDMARKS_BASE + _LANDMARKS_PER_CLUSTER * n_clusters
-        return space.embedding(min(count, _LANDMARKS_LIMIT), rng)
+        return _embedded(space, n_clusters, rng)
     n_axes, width = _AXES_BASE + n_clusters, space.n_features
     is_small = len(space.weights) * width <= _FEW_VALUES
     if is_small or width <= _WORTH_A_SKETCH * n_axes:
@@ -169,6 +175,25 @@ def sketches(
     """Return the rows `flattened`, and those `sampled`, for up to `n_clusters`."""
     flat = flattened(space, n_clusters, rng)
     return flat, sampled(flat, n_clusters, rng)
+
+
+def _embedded(
+    space: GramSpace, n_clusters: int, rng: np.random.Generator
+) -> VectorSpace:
+    """Return the rows in the span of landmarks or, if those miss too much, of cells."""
+    count = _LANDMARKS_BASE + _LANDMARKS_PER_CLUSTER * n_clusters
+    sketch = space.embedding(min(count, _LANDMARKS_LIMIT), rng)
+    probes = np.arange(0, len(space.weights), 1 + len(space.weights) // _PROBES)
+    kept, total = (each.distances_among(probes).sum() for each in (sketch, space))
+    if n_clusters >= _LOCAL_FROM or not 0 < kept < _POOR_SKETCH * total:
+        return sketch
+    n_cells = _CELLS_BASE + _CELLS_PER_CLUSTER * n_clusters
+    labels = settle(
+        sketch.partition(seed(sketch, n_cells, "random", rng)), _ROUGHLY
+    ).labels
+    cells = space.partition(space.centers_of(labels, n_cells))
+    hartigan(space, cells, _KERNEL_BATCH)
+    return space.span(cells)
 
 
 class _Search:
