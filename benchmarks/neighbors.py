@@ -21,7 +21,7 @@ from common import (
 )
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import KFold
 from sklearn.preprocessing import normalize, scale
 
 from skcluster import KernelKMeans, LloydKMeans
@@ -31,7 +31,6 @@ TUNED = (
     *("mnist", "pendigits", "banking77", "snippets", "breast_tissue", "coil20"),
     *("dermatology", "ecoli", "har", "statlog", "pen_based"),
 )
-SEEDS = range(3)
 
 
 def labelled_sets():
@@ -45,8 +44,8 @@ def labelled_sets():
                 yield f"{folder}/{path.stem}", prepare(X).astype(np.float32), y
 
 
-def ours(X, k, seed=0):
-    return KernelKMeans(k, kernel="nearest_neighbors", random_state=seed).fit(X)
+def ours(X, k):
+    return KernelKMeans(k, kernel="nearest_neighbors", random_state=0).fit(X)
 
 
 def layout(X):
@@ -57,17 +56,16 @@ def layout(X):
         return UMAP(n_components=5, min_dist=0).fit_transform(X)
 
 
-def peer(points, k, seed=0):
-    return KMeans(k, n_init=10, random_state=seed).fit(points)
+def peer(points, k):
+    return KMeans(k, n_init=10, random_state=0).fit(points)
 
 
-def lloyd(X, k, seed=0):
-    return LloydKMeans(k, random_state=seed).fit(X)
+def lloyd(X, k):
+    return LloydKMeans(k, random_state=0).fit(X)
 
 
-def mean_agreement(fit, X, y):
-    models = (fit(X, int(y.max()) + 1, seed) for seed in SEEDS)
-    return np.mean([adjusted_rand_score(y, model.labels_) for model in models])
+def agreement(fit, X, y):
+    return adjusted_rand_score(y, fit(X, int(y.max()) + 1).labels_)
 
 
 def figures(values):
@@ -80,7 +78,7 @@ def quality():
     groups = {"all": [], "embeddings": [], "those not tuned on": []}
     for name, X, y in labelled_sets():
         contestants = (ours, X), (peer, layout(X)), (lloyd, X)
-        scores = [mean_agreement(fit, rows, y) for fit, rows in contestants]
+        scores = [agreement(fit, rows, y) for fit, rows in contestants]
         is_tuned = name.split("/")[1].startswith(TUNED)
         memberships = True, name.startswith("embeddings"), not is_tuned
         for group, is_member in zip(groups.values(), memberships, strict=True):
@@ -91,17 +89,20 @@ def quality():
         row(f"**Mean of {title}**", "", "", "", *figures(np.mean(group, axis=0)))
 
 
+def fold_scores(X, y, trained, new):
+    model = ours(X[trained], int(y.max()) + 1)
+    pairs = (y[trained], model.labels_), (y[new], model.predict(X[new]))
+    return [adjusted_rand_score(*pair) for pair in pairs]
+
+
 def new_rows():
-    header("ARI of a fit on four fifths", "Data", "Training rows", "New rows")
-    scores = []
+    header("Mean ARI over five folds", "Data", "Training rows", "Held-out fifth")
+    scores, splitter = [], KFold(5, shuffle=True, random_state=0)
     for name, X, y in labelled_sets():
-        X, new, y, new_y = train_test_split(X, y, test_size=0.2, random_state=0)
-        model = ours(X, int(max(y.max(), new_y.max())) + 1)
-        pairs = (y, model.labels_), (new_y, model.predict(new))
-        scores.append([adjusted_rand_score(*pair) for pair in pairs])
-        if len(new) >= 500:  # in fewer, the choice of rows sways the ARI by over 0.02
-            row(name[:28], *figures(scores[-1]))
-    row(f"**Mean of all {len(scores)} sets**", *figures(np.mean(scores, axis=0)))
+        folds = [fold_scores(X, y, *fold) for fold in splitter.split(X)]
+        scores.append(np.mean(folds, axis=0))
+        row(name[:28], *figures(scores[-1]))
+    row("**Mean**", *figures(np.mean(scores, axis=0)))
 
 
 def speed():
@@ -113,11 +114,10 @@ def speed():
     }
     for fit in fits.values():
         fit(X[:12_000])  # enough rows for both to compile their approximate searches
-    rounds = [[timed(partial(fit, X)) for fit in fits.values()] for _ in range(2)]
-    times = np.min([[seconds for seconds, _ in each] for each in rounds], axis=0)
-    for name, seconds, (_, model) in zip(fits, times, rounds[0], strict=True):
-        agreement = adjusted_rand_score(y, model.labels_)
-        row(name, duration(seconds), f"{agreement:.3f}", f"{seconds / times[0]:.1f}x")
+    results = [timed(partial(fit, X)) for fit in fits.values()]
+    for name, (seconds, model) in zip(fits, results, strict=True):
+        score = adjusted_rand_score(y, model.labels_)
+        row(name, duration(seconds), f"{score:.3f}", f"{seconds / results[0][0]:.1f}x")
 
 
 def growth(sizes=(100_000, 1_000_000)):

@@ -220,13 +220,13 @@ def generated(family, half, count):
         yield f"{family.__name__}-{seed}", *family(np.random.default_rng(seed))
 
 
-def public(folder, *suites):
-    """Return the sets of the `suites` under `folder` as (name, X, y)."""
-    paths = [path for suite in suites for path in folder.glob(f"shapes/{suite}/*.npz")]
+def public(folder):
+    """Return the sets under `folder` as (name, X, y)."""
+    paths = sorted(folder.glob("shapes/*/*.npz"))
     if not paths:
         raise SystemExit(f"No sets under {folder / 'shapes'}: set SKCLUSTER_DATA.")
     sets = []
-    for path in sorted(paths):
+    for path in paths:
         with np.load(path) as stored:
             X, y = stored["X"].astype(float), stored["y"].astype(int)
         if len(y) > MAX_ROWS:
@@ -238,7 +238,7 @@ def public(folder, *suites):
 
 def labelled_sets(folder, half):
     """Yield one half of the public sets, then three sets of each of seven families."""
-    yield from public(folder, "*")[HALVES.index(half) :: 2]
+    yield from public(folder)[HALVES.index(half) :: 2]
     for family in CLASSIC:
         yield from generated(family, half, 3)
 
@@ -253,7 +253,7 @@ def by_role(folder):
     tuned += drawn((unequal, slabs, strokes, littered), "tuning", 5)
     left_out = haloes, zigzags, helices, rays, tailed, ellipses
     return {
-        "Tuned on: sipu, uci and 11 families": public(folder, "sipu", "uci") + tuned,
-        "Partly tuned on: fcps and other": public(folder, "fcps", "other"),
+        "Tuned on: the public sets": public(folder),
+        "Tuned on: 11 families": tuned,
         "Left out: 6 families": drawn(left_out, "held-out", 10),
     }

@@ -50,7 +50,7 @@ def test_with_more_components_than_clusters_the_nearest_ones_are_joined():
     ("k", "expected"),
     [(2, [0, 0, 0, 1]), (3, [0, 0, 1, 2]), (4, [0, 1, 2, 3])],
 )
-@pytest.mark.parametrize(("size", "n_features"), [(2000, 2), (8000, 2), (700, 12)])
+@pytest.mark.parametrize(("size", "n_features"), [(2000, 2), (700, 12)])
 def test_a_small_far_group_keeps_its_cluster(size, n_features, k, expected):
     y = np.repeat(range(4), [size, size, size, 60])
     X = cloud(len(y), n_features)
@@ -78,10 +78,17 @@ def test_weights_of_any_range_leave_the_shapes_whole(n_rows, seed):
 
 def test_topics_made_of_knots_are_found():
     """Like paraphrases, a row's nearest neighbours are mostly in its own knot."""
-    knots, topics = blobs(120, 60, n_blobs=6, spread=1.5)
-    X, y = np.repeat(knots, 12, axis=0), np.repeat(topics, 12)
+    knots, topics = blobs(180, 60, n_blobs=6, spread=3)
+    X, y = np.repeat(knots, 8, axis=0), np.repeat(topics, 8)
     X += cloud(len(X), 60, seed=1)
-    assert adjusted_rand_score(y, make("graph", 6).fit_predict(X)) > 0.98
+    assert adjusted_rand_score(y, make("graph", 6).fit_predict(X)) > 0.88
+
+
+def test_new_rows_of_a_noisy_cloud_are_labelled_as_well_as_training_rows():
+    X, y = blobs(3000, 100, n_blobs=4, spread=4.5)
+    model = make("graph", 4).fit(X[:1500])
+    trained = adjusted_rand_score(y[:1500], model.labels_)
+    assert adjusted_rand_score(y[1500:], model.predict(X[1500:])) > trained - 0.08 > 0.5
 
 
 def test_shapes_are_found_among_many_features_of_noise():

@@ -17,7 +17,7 @@ from skcluster._runtime.workers import Workers
 
 #: Concentration runs from 0 to 1 as the distance to a neighbour runs between these
 #: shares of the distance to any row. Lower treats more data as a cloud, not a shape.
-_SHAPE_RATIO, _CLOUD_RATIO = 0.12, 0.4
+_SHAPE_RATIO, _CLOUD_RATIO = 0.12, 0.35
 #: It is measured on this many rows, each with this share of them as neighbours, so
 #: that it does not depend on how many rows there are.
 _SAMPLE, _NEAR_SHARE = 1000, 0.01
@@ -34,6 +34,8 @@ _ONE_SIDED = 0.1
 #: The power of the share of neighbours that an edge's ends have in common. Higher cuts
 #: more bridges between clusters, and more of the clusters themselves.
 _SHARED_POWER = 2
+#: An edge weakens with its stretch up to this, which keeps outliers attached.
+_MOST_STRETCH = 10
 #: Without concentration, edges weaken as this power of their ends' radius. Higher
 #: follows valleys of density more closely, and also its noise.
 _DENSITY_POWER = 8
@@ -54,7 +56,8 @@ class Graph(NamedTuple):
     edges: sparse.csr_array
     components: Array
     cells: Cells  #: where the neighbours were looked for
-    concentration: float
+    concentration: float  #: from 0 for shapes to 1 for clouds
+    trust: float  #: how far short distances are taken at their word; 0 in a cloud
 
 
 def neighbor_graph(
@@ -74,13 +77,15 @@ def neighbor_graph(
     strengths[:, 1:] *= np.arange(1.0, count) ** (-_RANK_POWER * concentration)
     strengths[indices == np.arange(n_rows)[:, None]] = 0
     strengths[distances > _LONGEST_ADDED * distances[:, size - 1 : size]] = 0
-    # In a cloud, a wide neighbourhood is a noisy row, and no sign of a valley.
-    power = _DENSITY_POWER * (1 - concentration) ** 2
-    densities = _relative(radii, _RADIUS_RANGE) ** -power
+    # In a cloud, a long edge or a wide neighbourhood is noise, and no sign of a valley.
+    trust = (1 - concentration) ** 2
+    if trust:
+        strengths /= (1 + _stretches(indices, distances, radii)) ** trust
+    densities = _relative(radii, _RADIUS_RANGE) ** (-_DENSITY_POWER * trust)
     densities *= _relative(weights, _WEIGHT_RANGE)
     edges = scale_edges(_symmetric(indices, strengths), np.sqrt(densities))
     components = connected_components(edges, connection="strong")[1]
-    return Graph(X, weights, edges, components, cells, concentration)
+    return Graph(X, weights, edges, components, cells, concentration, trust)
 
 
 def scale_edges(edges: sparse.csr_array, factors: Array) -> sparse.csr_array:
@@ -103,6 +108,12 @@ def _concentration(X: Matrix, workers: Workers) -> float:
     far = np.median(pair_distances(sample, rows, rows - 1))
     ratio = near / far if near < far else 1
     return round(float(np.interp(ratio, [_SHAPE_RATIO, _CLOUD_RATIO], [0, 1])), 2)
+
+
+def _stretches(indices: Array, distances: Array, radii: Array) -> Array:
+    """Return each edge's squared length over the product of its ends' radii."""
+    scales = np.maximum(radii[:, None] * radii[indices], np.finfo(np.float64).tiny)
+    return coarse(np.minimum(distances**2, _MOST_STRETCH * scales) / scales)
 
 
 def _relative(values: Array, factor: float) -> Array:

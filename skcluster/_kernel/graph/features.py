@@ -27,8 +27,9 @@ from skcluster._runtime.workers import Workers
 #: calls, and cost time.
 _EXTRA_MODES, _EXTRA_SHARE = 10, 0.25
 #: The diffusion time, in lifetimes of the first mode that k clusters do not need.
-#: Shorter evens the clusters' sizes; longer lets knots of a few rows be clusters.
-_TIME = 0.8
+#: Shorter evens the clusters' sizes. Longer keeps a long shape whole, but in a cloud
+#: lets knots of a few rows be clusters.
+_CLOUD_TIME, _SHAPE_TIME = 0.6, 2
 #: Larger graphs are contracted first: finer borders against the eigensolver's time.
 _MAX_NODES = 2000
 #: Raises that limit for many clusters, so that each still spans several nodes.
@@ -80,8 +81,12 @@ class Diffusion:
                 parts.append(np.diag(groups.heights)[groups.labels[graph.components]])
             if n_axes:
                 parts.append(graph.concentration * self._directions(n_axes))
-        features = np.hstack(parts)
-        return {"nodes": graph.nodes, "cells": graph.cells, "features": features}
+        return {
+            "nodes": graph.nodes,
+            "cells": graph.cells,
+            "features": np.hstack(parts),
+            "n_neighbors": self._n_neighbors,
+        }
 
     @cached_property
     def _gaps(self) -> Gaps:
@@ -114,7 +119,8 @@ class Diffusion:
         strengths = _BRIDGE * np.sqrt(self._degrees[bridges].prod(axis=1))
         added = sparse.csr_array((strengths, tuple(joined[bridges].T)), edges.shape)
         values, modes = lowest_modes(edges + added + added.T, masses, count)
-        modes *= np.exp(-_TIME * values / values[n_clusters])
+        time = _CLOUD_TIME + self.graph.trust**2 * (_SHAPE_TIME - _CLOUD_TIME)
+        modes *= np.exp(-time * values / values[n_clusters])
         modes = self._smoothed(modes[joined])
         modes /= np.sqrt(squared_norms(modes))[:, None]
         return modes
@@ -140,6 +146,16 @@ class Diffusion:
 
 
 def neighbor_features(state: dict[str, Any], X: Matrix, workers: Workers) -> Array:
-    """Return the features of each row's nearest node."""
-    nearest, _ = nearest_in_cells(state["nodes"], state["cells"], X, 1, workers)
-    return state["features"][nearest[:, 0]]
+    """Return the mean features of each row's nearest nodes, by inverse square distance.
+
+    A row that is a node therefore gets that node's features.
+    """
+    nodes, count = state["nodes"], min(state["n_neighbors"], len(state["features"]))
+    nearest, distances = nearest_in_cells(nodes, state["cells"], X, count, workers)
+    shares = (distances[:, :1] / np.where(distances > 0, distances, 1)) ** 2
+    shares[:, 0] = 1
+    shares /= shares.sum(axis=1, keepdims=True)
+    starts = np.arange(len(nearest) + 1) * count
+    shape = len(nearest), nodes.shape[0]
+    mixes = sparse.csr_array((shares.ravel(), nearest.ravel(), starts), shape)
+    return mixes @ state["features"]

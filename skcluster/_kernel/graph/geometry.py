@@ -49,8 +49,8 @@ class GraphModel(NamedTuple):
 
 
 def upgrade_graph(graph: dict[str, Any]) -> dict[str, Any]:
-    """Return a graph of format 1, whose search was always exact, in today's format."""
-    return graph | {"cells": None}
+    """Update a graph of format 1, which gave a row its nearest node's features."""
+    return graph | {"cells": None, "n_neighbors": 1}
 
 
 class GraphKernel(Geometry):
