@@ -16,6 +16,9 @@ _GAP_SCALE = 2
 _DEEP = 1.4
 #: Edges added to both counts, so that a few rows prove no valley.
 _PRIOR = 3
+#: A cluster is leaky if this many times more edges leave it than cross its middle. The
+#: cells of evenly spread rows pass 2, and taper so that they seem to have gaps.
+_LEAKY = 1.5
 #: In a curved space, a gap counts by how empty its border is: as a log, beyond this.
 _NEARLY_EMPTY = 2.5
 
@@ -74,10 +77,12 @@ def find_borders(
     middles = across[pairs].min(axis=0)
     between = np.bincount(keys.searchsorted(crossed), edges, len(keys))
     between = between[sides].sum(axis=0)
-    by_gap = _GAP_SCALE * gap
+    leaving = np.bincount(ends.ravel(), np.tile(edges, 2), k)
+    leaks = np.log((leaving + _PRIOR) / (_LEAKY * across + _PRIOR))[pairs].mean(axis=0)
+    by_gap = _GAP_SCALE * gap - leaks.clip(min=0)
     if scene.is_curved:
         emptiness = np.log((middles + 1) / (between + 0.1)) - _NEARLY_EMPTY
-        by_gap = np.where(gap > 0, emptiness, by_gap)
+        by_gap = np.where(by_gap > 0, emptiness, by_gap)
     depths = np.where(is_on_steps, 0, np.log((middles + _PRIOR) / (between + _PRIOR)))
     evidence = np.maximum(by_gap, depths - _DEEP)
     return Borders(pairs, np.tanh(evidence), blobs.weights / blobs.weights.sum())

@@ -10,9 +10,7 @@ from skcluster._scoring.blobs import Blobs, Lines
 _SEPARATE = 1.5
 #: And this many more if they lie wholly along the line between them, as the pieces of a
 #: curve do: the halves of a uniform bar are 1.73 apart, and chance gaps widen that.
-_IN_LINE = 1.1
-#: And this many standard errors more: k-means finds the widest gaps that chance made.
-_CAUTION = 1.5
+_IN_LINE = 1.3
 #: Rows' worth of the pair's common variance that steadies each blob's own.
 _BORROWED = 2
 #: Rows imagined on the border, so that two lone rows have a spread between them.
@@ -40,7 +38,8 @@ def gaps(
     # In many dimensions, sampling noise alone sets two means well apart.
     distances = np.sqrt(np.maximum(squares - (total * noise).sum(axis=0), 0))
     in_line = _ratio(along, total).max(axis=0).clip(max=1)
-    needed = _SEPARATE + _IN_LINE * in_line**2 + _CAUTION * np.sqrt(noise.sum(axis=0))
+    # One standard error more is needed: k-means finds the widest gaps that chance made.
+    needed = _SEPARATE + _IN_LINE * in_line**2 + np.sqrt(noise.sum(axis=0))
     return _ratio(distances, unit) - needed, blur > along.max(axis=0)
 
 
