@@ -13,9 +13,9 @@ from skcluster._scoring.valleys import Graph, crossings
 #: Evidence for each unit of gap: how quickly a border goes from doubtful to sure.
 _GAP_SCALE = 2
 #: A valley counts once its depth passes this: chance gaps in a thin curve reach it.
-_DEEP = 1.4
+_DEEP = 1.2
 #: Edges added to both counts, so that a few rows prove no valley.
-_PRIOR = 3
+_PRIOR = 5
 #: A cluster is leaky if this many times more edges leave it than cross its middle. The
 #: cells of evenly spread rows pass 2, and taper so that they seem to have gaps.
 _LEAKY = 1.5

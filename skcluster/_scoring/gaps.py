@@ -10,7 +10,7 @@ from skcluster._scoring.blobs import Blobs, Lines
 _SEPARATE = 1.5
 #: And this many more if they lie wholly along the line between them, as the pieces of a
 #: curve do: the halves of a uniform bar are 1.73 apart, and chance gaps widen that.
-_IN_LINE = 1.3
+_IN_LINE = 1.8
 #: Rows' worth of the pair's common variance that steadies each blob's own.
 _BORROWED = 2
 #: Rows imagined on the border, so that two lone rows have a spread between them.
