@@ -27,7 +27,7 @@ def criterion(scene: Scene, labels: Array, is_kept: Array, workers: Workers) -> 
     if not labels.any():
         return 0.0
     borders = find_borders(scene, labels, is_kept, workers)
-    bits, credits = np.array(list(_weakest_borders(borders))).T
+    bits, credits = np.array([merge[2:] for merge in merges(borders)]).T
     # The bits of all the borders of a tree sum to the entropy of the clusters' sizes.
     # What is left over belongs to clusters so far apart that they have no border.
     entropy = entr(borders.shares).sum() / np.log(2)
@@ -61,10 +61,10 @@ def split_bits(first: float, second: float) -> float:
     return sum(share * log2(both / share) for share in (first, second) if share > 0)
 
 
-def _weakest_borders(borders: Borders) -> Iterator[tuple[float, float]]:
+def merges(borders: Borders) -> Iterator[tuple[int, int, float, float]]:
     """Merge the clusters across their weakest borders, by Kruskal's algorithm.
 
-    Yields the bits and the credit of each border that joins two groups.
+    Yields the two clusters, the bits and the credit of each border that joins groups.
     """
     own = coarse(borders.shares).tolist()
     parents, shares, largest = list(range(len(own))), borders.shares.tolist(), own[:]
@@ -85,6 +85,6 @@ def _weakest_borders(borders: Borders) -> Iterator[tuple[float, float]]:
         a, b = root(first), root(second)
         smaller = min(own[first], own[second])
         if a != b and _BRIDGE * smaller >= min(largest[a], largest[b]):
-            yield split_bits(shares[a], shares[b]), credit
+            yield first, second, split_bits(shares[a], shares[b]), credit
             parents[b], largest[a] = a, max(largest[a], largest[b])
             shares[a] += shares[b]

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from skcluster._data.rows import distinct_rows, take_rows
+from skcluster._data.ties import TIE
 from skcluster._data.validation import dense
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
@@ -68,13 +69,13 @@ def summarize(
         chosen, kept_weights, landmarks = choose_landmarks(weights)
         X = dense(X[:, chosen[landmarks]])
         return summary | {
-            "fingerprint": fingerprint(distinct_rows(X, weights, workers).X),
+            "fingerprint": _fingerprint(distinct_rows(X, weights, workers).X),
             "rows": (X[chosen].astype(np.float64), kept_weights, labels[chosen]),
             "columns": chosen[landmarks],
             "landmarks": landmarks,
         }
 
-    summary["fingerprint"], size = fingerprint(X), n_graph_rows(X.shape[1])
+    summary["fingerprint"], size = _fingerprint(X), n_graph_rows(X.shape[1])
     chosen, weights = thin(weights, max(size, ROWS_PER_CLUSTER * n_clusters))
     if len(chosen) < len(labels):
         X, labels = take_rows(X, chosen, workers), labels[chosen]
@@ -123,7 +124,15 @@ def describe(
     return Clusters(names, tuple(blobs), shapes, steps)
 
 
-def fingerprint(X: Matrix) -> tuple[int, Array]:
+def was_made_from(summary: Summary, X: Matrix) -> bool:
+    """Tell whether `X` holds the rows that `summarize` was given."""
+    n_rows, mix = summary.get("fingerprint", (0, None))
+    return n_rows == X.shape[0] and bool(
+        np.abs(_fingerprint(X)[1] - mix).max() <= TIE * np.abs(mix).max()
+    )
+
+
+def _fingerprint(X: Matrix) -> tuple[int, Array]:
     """Return the number of rows, and a mix of a few of them."""
     few = X[:: -(-X.shape[0] // _FINGERPRINT_ROWS)]
     return X.shape[0], np.sin(np.arange(1.0, few.shape[0] + 1)) @ few
