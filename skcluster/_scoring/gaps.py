@@ -8,9 +8,11 @@ from skcluster._scoring.blobs import Blobs, Lines
 #: Blobs count as separate once their means are this many summed deviations apart. The
 #: halves of a Gaussian are 1.32 apart.
 _SEPARATE = 1.5
-#: And this many more if they lie wholly along the line between them, as the pieces of a
+#: And up to this many more if they lie along the line between them, as the pieces of a
 #: curve do: the halves of a uniform bar are 1.73 apart, and chance gaps widen that.
-_IN_LINE = 1.8
+_IN_LINE = 0.65
+#: The share of a blob's variance along that line from which it counts as wholly in line.
+_WHOLLY = 0.6
 #: Rows' worth of the pair's common variance that steadies each blob's own.
 _BORROWED = 2
 #: Rows imagined on the border, so that two lone rows have a spread between them.
@@ -37,7 +39,7 @@ def gaps(
     unit = 1.5 * spreads.max(axis=0) + 0.5 * spreads.min(axis=0)
     # In many dimensions, sampling noise alone sets two means well apart.
     distances = np.sqrt(np.maximum(squares - (total * noise).sum(axis=0), 0))
-    in_line = _ratio(along, total).max(axis=0).clip(max=1)
+    in_line = np.minimum(_ratio(along, total).max(axis=0) / _WHOLLY, 1)
     # One standard error more is needed: k-means finds the widest gaps that chance made.
     needed = _SEPARATE + _IN_LINE * in_line**2 + np.sqrt(noise.sum(axis=0))
     return _ratio(distances, unit) - needed, blur > along.max(axis=0)

@@ -51,8 +51,8 @@ def slow_gap(a, b, steps):
         sqrt(max(along[i], total[i] / len(line), blur)) for i in (0, 1)
     )
     true = sqrt(max(distance**2 - total[0] * a.noise - total[1] * b.noise, 0))
-    in_line = max(along[0] / total[0], along[1] / total[1])
-    needed = 1.5 + 1.8 * in_line**2 + sqrt(a.noise + b.noise)
+    in_line = min(max(along[0] / total[0], along[1] / total[1]) / 0.6, 1)
+    needed = 1.5 + 0.65 * in_line**2 + sqrt(a.noise + b.noise)
     return true / (1.5 * wide + 0.5 * narrow) - needed, blur > max(along)
 
 

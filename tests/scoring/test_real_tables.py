@@ -104,6 +104,13 @@ def test_evenly_spread_rows_have_no_clusters(n_features):
     assert chosen(X, [1, 2, 4, 8, 30], NoSplit(), model).n_clusters == 1
 
 
+@pytest.mark.parametrize("n_rows", [30, 400])
+@pytest.mark.parametrize("k", [2, 5])
+def test_groups_in_one_column(k, n_rows):
+    X = cloud(k * n_rows, 1, seed=k) + 5.5 * np.repeat(range(k), n_rows)[:, None]
+    assert chosen(X, range(1, 9), NoSplit()).n_clusters == k
+
+
 @pytest.mark.parametrize(("n_rows", "seed"), [(600, 0), (600, 1), (300, 2), (1500, 3)])
 def test_sorted_moons_under_the_default_folds(n_rows, seed):
     X, y = make_moons(n_rows, noise=0.05, shuffle=False, random_state=seed)

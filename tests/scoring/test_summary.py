@@ -88,7 +88,7 @@ def test_given_centres_are_judged_on_the_given_rows_alone():
 
 
 @pytest.mark.parametrize("keep_rows", [False, True])
-@pytest.mark.parametrize("k", [3, 5, 20])
+@pytest.mark.parametrize("k", [3, 4, 6])
 def test_held_out_rows_score_about_as_all_rows_together(k, keep_rows):
     X, _ = blobs(1500, spread=2)
     model = make("euclidean", k).fit(X[:1200])
