@@ -19,7 +19,7 @@ _PRIOR = 5
 #: A cluster is leaky if this many times more edges leave it than cross its middle. The
 #: cells of evenly spread rows pass 2, and taper so that they seem to have gaps.
 _LEAKY = 1.5
-#: In a curved space, a gap counts by how empty its border is: as a log, beyond this.
+#: In a curved space, a border counts only as far as it is empty: as a log, past this.
 _NEARLY_EMPTY = 2.5
 
 
@@ -80,11 +80,11 @@ def find_borders(
     leaving = np.bincount(ends.ravel(), np.tile(edges, 2), k)
     leaks = np.log((leaving + _PRIOR) / (_LEAKY * across + _PRIOR))[pairs].mean(axis=0)
     by_gap = _GAP_SCALE * gap - leaks.clip(min=0)
-    if scene.is_curved:
-        emptiness = np.log((middles + 1) / (between + 0.1)) - _NEARLY_EMPTY
-        by_gap = np.where(by_gap > 0, emptiness, by_gap)
     depths = np.where(is_on_steps, 0, np.log((middles + _PRIOR) / (between + _PRIOR)))
     evidence = np.maximum(by_gap, depths - _DEEP)
+    if scene.is_curved:
+        emptiness = np.log((middles + 1) / (between + 0.1)) - _NEARLY_EMPTY
+        evidence = np.minimum(evidence, emptiness)
     return Borders(pairs, np.tanh(evidence), blobs.weights / blobs.weights.sum())
 
 

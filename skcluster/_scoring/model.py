@@ -67,7 +67,10 @@ def _pooled(
     each part is kept in rather than left out.
     """
     n_trained, held_out = len(clusters.labels), judge.parts(k)
-    parts, owners = joined(Blobs(*clusters.blobs), held_out), n_trained + judge.owners(k)
+    parts, owners = (
+        joined(Blobs(*clusters.blobs), held_out),
+        n_trained + judge.owners(k),
+    )
     is_held_out = np.arange(len(parts.weights)) >= n_trained
     is_kept = np.r_[np.ones(n_trained, dtype=bool), labels >= 0]
     labels = np.r_[clusters.labels, adopted(held_out.means, labels, workers)]
