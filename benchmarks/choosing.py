@@ -26,7 +26,7 @@ from skcluster.model_selection import NoSplit
 #: Tables by the start of their names. Those of one subject are in the same half.
 TABLES = {
     "tuning": "ecoli har htru2 optical pen_ pumpkin rice seeds weather wireless zoo",
-    "held-out": "breast coil20 dermatology echo iris mammographic sms statlog student wine",
+    "held-out": "breast coil20 derma echo iris mammo sms statlog student wine",
 }
 N_MIXTURES = 25
 TEXT_ROWS = 6000

@@ -11,7 +11,7 @@ _SEPARATE = 1.5
 #: And up to this many more if they lie along the line between them, as the pieces of a
 #: curve do: the halves of a uniform bar are 1.73 apart, and chance gaps widen that.
 _IN_LINE = 0.65
-#: The share of a blob's variance along that line from which it counts as wholly in line.
+#: A blob with this share of its variance along that line counts as wholly in line.
 _WHOLLY = 0.6
 #: Rows' worth of the pair's common variance that steadies each blob's own.
 _BORROWED = 2

@@ -34,7 +34,7 @@ class Judge:
         landmark_gram: Array | None = None,
     ) -> None:
         self.is_curved, self.n_dimensions = geometry == "precomputed", float(X.shape[1])
-        self._workers, self._source = workers, None
+        self._workers, self._source = workers, np.arange(len(weights))
         if self.is_curved:
             if landmark_gram is None:
                 kept, _, landmarks = choose_landmarks(weights)
@@ -45,36 +45,28 @@ class Judge:
             X = X @ self.to_coordinates
         self._X, self._weights = X, weights
         self._nodes, self.node_weights = thin(weights, n_graph_rows(X.shape[1]))
+        self.node_rows = self._source[self._nodes]
         self._samples: dict[int, tuple[Array, Blobs]] = {}
 
     def rows(self, n_clusters: int) -> Array:
         """Return the positions in `X` of the rows whose labels `score` needs."""
-        chosen = self._sample(n_clusters)[0]
-        return chosen if self._source is None else self._source[chosen]
+        return self._source[self._sample(n_clusters)[0]]
 
     def score(self, labels: Array, n_clusters: int) -> float:
         """Score the `labels` of `X[self.rows(n_clusters)]`; -1 leaves a row out."""
-        parts, is_kept = self.parts(n_clusters), labels >= 0
+        (chosen, parts), is_kept = self._sample(n_clusters), labels >= 0
         labels = adopted(parts.means, labels, self._workers)
         if labels.min() == labels.max():
             return 0.0
         scene = Scene(
             parts,
             self.graph,
-            self.owners(n_clusters),
+            chosen.searchsorted(self._nodes),
             self.steps,
             self.n_dimensions,
             self.is_curved,
         )
         return criterion(scene, labels, is_kept, self._workers)
-
-    def parts(self, n_clusters: int) -> Blobs:
-        """Return the rows at `rows(n_clusters)`, with their weights in the sample."""
-        return self._sample(n_clusters)[1]
-
-    def owners(self, n_clusters: int) -> Array:
-        """Return where the graph's nodes are among `parts(n_clusters)`."""
-        return self._sample(n_clusters)[0].searchsorted(self._nodes)
 
     @cached_property
     def nodes(self) -> Matrix:

@@ -14,26 +14,35 @@ from skcluster._runtime.types import Array
 from skcluster._runtime.workers import Workers
 from skcluster._scoring.borders import Borders, Scene, find_borders
 from skcluster._scoring.criterion import merges, renumbered, split_bits
-from skcluster._scoring.valleys import Graph, mutual_edges
+from skcluster._scoring.valleys import Graph
+
+#: Edges from each row that hold a clump together. Fewer would leave crumbs.
+_CLUMPING = 5
+
+
+def clumps(graph: Graph) -> Array:
+    """Return a number for each node, shared by all that near neighbours link it to."""
+    return _components(graph.neighbors[:, :_CLUMPING])
 
 
 def unseen_apart(
-    scene: Scene, labels: Array, is_held_out: Array, is_kept: Array, workers: Workers
+    scene: Scene, labels: Array, clumps: Array, is_kept: Array, workers: Workers
 ) -> Array:
     """Return the parts' labels, with new ones for clusters that the model never saw.
 
-    Those are held-out rows that have a real border with the training rows of their
-    label, or lie too far from them to have any.
+    The last parts are held-out rows, in `clumps`. A clump's rows of one label are such
+    a cluster unless they have a false border with the training rows of that label.
     """
-    labels = renumbered(labels)
-    halves = renumbered(2 * labels + is_held_out)
-    names = np.empty(halves.max() + 1, dtype=np.intp)
-    names[halves] = labels
-    pairs, credits, _ = find_borders(scene, halves, is_kept, workers)
-    first, second = names[pairs]
-    is_whole = np.bincount(names) == 1
-    is_whole[first[(first == second) & (credits <= 0)]] = True
-    return renumbered(2 * labels + (is_held_out & ~is_whole[labels]))
+    labels, n_trained = renumbered(labels), len(labels) - len(clumps)
+    pieces = _crossed(np.r_[np.zeros(n_trained, np.intp), 1 + clumps], labels)
+    names = np.empty(pieces.max() + 1, dtype=np.intp)
+    names[pieces] = labels
+    # The trained clusters are the first pieces, so they come first in their pairs.
+    (first, second), credits, _ = find_borders(scene, pieces, is_kept, workers)
+    rejoins = (first < n_trained) & (names[first] == names[second]) & (credits <= 0)
+    groups = np.arange(len(names))
+    groups[second[rejoins]] = first[rejoins]
+    return renumbered(groups[pieces])
 
 
 def across_holes(graph: Graph, labels: Array, is_held_out: Array) -> Array | None:
@@ -42,13 +51,12 @@ def across_holes(graph: Graph, labels: Array, is_held_out: Array) -> Array | Non
     A fold leaves holes in a thin shape, and the model takes them for borders. Then its
     labels cut edges of held-out rows, and none between two training rows.
     """
-    ends = mutual_edges(graph)
-    cut = ends[:, labels[ends[0]] != labels[ends[1]]]
-    if not cut.size or not is_held_out[cut].any(axis=0).all():
+    nodes = np.arange(len(labels))[:, None]
+    linked = np.where(graph.ranks <= graph.ranks.shape[1], graph.neighbors, nodes)
+    is_cut = labels[linked] != labels[nodes]
+    if not is_cut.any() or (is_cut & ~is_held_out[linked] & ~is_held_out[nodes]).any():
         return None
-    links = sparse.coo_array((np.ones(ends.shape[1]), ends), shape=(len(labels),) * 2)
-    components = connected_components(links.tocsr(), directed=False)[1]
-    return np.unique(labels * len(labels) + components, return_inverse=True)[1]
+    return _crossed(_components(linked), labels)
 
 
 def merged_to(
@@ -64,3 +72,16 @@ def merged_to(
     for first, second, *_ in islice(merges(Borders(pairs, earnings, shares)), n_spare):
         groups[groups == groups[second]] = groups[first]
     return groups[labels]
+
+
+def _components(linked: Array) -> Array:
+    """Return the connected components, given the nodes that each node is linked to."""
+    n_nodes, degree = linked.shape
+    links = np.ones(linked.size), linked.ravel(), degree * np.arange(n_nodes + 1)
+    return connected_components(sparse.csr_array(links, shape=(n_nodes, n_nodes)))[1]
+
+
+def _crossed(major: Array, minor: Array) -> Array:
+    """Return a label for each combination of two labels, in their order."""
+    keys = major.astype(np.intp) * (minor.max() + 1) + minor
+    return np.unique(keys, return_inverse=True)[1]

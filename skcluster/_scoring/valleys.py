@@ -37,12 +37,6 @@ def neighbor_graph(X: Matrix, weights: Array, workers: Workers) -> Graph:
     return Graph(neighbors, lengths[:, 1:], ranks, weights / weights.mean())
 
 
-def mutual_edges(graph: Graph) -> Array:
-    """Return the two ends of each edge between nodes that list each other."""
-    starts, places = np.nonzero(graph.ranks <= graph.ranks.shape[1])
-    return np.array([starts, graph.neighbors[starts, places]])
-
-
 def crossings(
     graph: Graph, labels: Array, variances: Array
 ) -> tuple[Array, Array, Array]:

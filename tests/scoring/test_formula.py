@@ -1,4 +1,4 @@
-"""`separation_score` against the formula of docs/choosing.md, written with plain loops."""
+"""`separation_score` against the formula of docs/choosing.md, in plain loops."""
 
 from itertools import combinations
 from math import log, log2, sqrt, tanh

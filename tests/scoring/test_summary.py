@@ -1,4 +1,4 @@
-"""What a fit keeps for `score`, the `Judge` of many fits, and rows that are left out."""
+"""What a fit keeps for `score`, the `Judge` of many fits, and rows left out."""
 
 import pickle
 
@@ -88,7 +88,7 @@ def test_given_centres_are_judged_on_the_given_rows_alone():
 
 
 @pytest.mark.parametrize("keep_rows", [False, True])
-@pytest.mark.parametrize("k", [3, 4, 6])
+@pytest.mark.parametrize("k", [2, 3, 4])
 def test_held_out_rows_score_about_as_all_rows_together(k, keep_rows):
     X, _ = blobs(1500, spread=2)
     model = make("euclidean", k).fit(X[:1200])
