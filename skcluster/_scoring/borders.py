@@ -13,9 +13,11 @@ from skcluster._scoring.valleys import Graph, crossings
 #: Evidence for each unit of gap: how quickly a border goes from doubtful to sure.
 _GAP_SCALE = 2
 #: A valley counts once its depth passes this: chance gaps in a thin curve reach it.
-_DEEP = 1.2
+_DEEP = 1.7
+#: What a shallower valley counts against a border, for each unit: it may yet be real.
+_SHALLOW = 0.5
 #: Edges added to both counts, so that a few rows prove no valley.
-_PRIOR = 5
+_PRIOR = 3
 #: A cluster is leaky if this many times more edges leave it than cross its middle. The
 #: cells of evenly spread rows pass 2, and taper so that they seem to have gaps.
 _LEAKY = 1.5
@@ -81,7 +83,8 @@ def find_borders(
     leaks = np.log((leaving + _PRIOR) / (_LEAKY * across + _PRIOR))[pairs].mean(axis=0)
     by_gap = _GAP_SCALE * gap - leaks.clip(min=0)
     depths = np.where(is_on_steps, 0, np.log((middles + _PRIOR) / (between + _PRIOR)))
-    evidence = np.maximum(by_gap, depths - _DEEP)
+    by_valley = np.maximum(depths - _DEEP, _SHALLOW * (depths - _DEEP))
+    evidence = np.maximum(by_gap, by_valley)
     if scene.is_curved:
         emptiness = np.log((middles + 1) / (between + 0.1)) - _NEARLY_EMPTY
         evidence = np.minimum(evidence, emptiness)

@@ -9,7 +9,7 @@ from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
 
 #: Edges from each row. More steady the count; fewer see narrower gaps.
-_NEIGHBORS = 12
+_NEIGHBORS = 16
 #: The nearest of them that `cohesion` asks. More would favour coarser clusters.
 _ASKED = 8
 #: A plane through a cluster cuts about this share of its edges' length over its radius.

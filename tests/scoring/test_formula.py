@@ -61,11 +61,11 @@ def slow_graph(distances, weights, labels, bulks):
     ranks, sizes = distances.argsort(axis=1).argsort(axis=1), np.bincount(labels)
     across, between = np.zeros(len(bulks)), np.zeros((len(bulks), len(bulks)))
     inside = asked = 0
-    for i, j in zip(*np.nonzero((ranks > 0) & (ranks <= 12)), strict=True):
+    for i, j in zip(*np.nonzero((ranks > 0) & (ranks <= 16)), strict=True):
         a, b = labels[i], labels[j]
         if ranks[i, j] <= min(8, sizes[a] - 1):
             inside, asked = inside + weights[i] * (a == b), asked + weights[i]
-        reach = 1 + min(12, sizes[a] / 2, sizes[b] / 2)
+        reach = 1 + min(16, sizes[a] / 2, sizes[b] / 2)
         edge = 2 * weights[i] * max(1 - max(ranks[i, j], ranks[j, i]) / reach, 0)
         if a == b:
             across[a] += 0.2 * edge * distances[i, j] / sqrt(bulks[a].variance)
@@ -82,16 +82,17 @@ def slow_score(X, labels, weights):
     across, between, cohesion = slow_graph(distances, weights, labels, bulks)
     steps, means = np.array([slow_step(c) for c in X.T]), [c.mean for c in bulks]
     is_near = cdist(means, means).argsort(axis=1).argsort(axis=1) <= 10
-    leaks = np.log((between.sum(axis=1) + 5) / (1.5 * across + 5))
+    leaks = np.log((between.sum(axis=1) + 3) / (1.5 * across + 3))
     shares = np.array([c.weight for c in bulks]) / sum(c.weight for c in bulks)
 
     borders = []
     for a, b in combinations(range(len(bulks)), 2):
         if is_near[a, b] or is_near[b, a] or between[a, b]:
             gap, is_on_steps = slow_gap(bulks[a], bulks[b], steps)
-            depth = log((min(across[a], across[b]) + 5) / (between[a, b] + 5))
+            depth = log((min(across[a], across[b]) + 3) / (between[a, b] + 3))
             by_gap = 2 * gap - max((leaks[a] + leaks[b]) / 2, 0)
-            credit = tanh(max(by_gap, depth * (not is_on_steps) - 1.2))
+            valley = depth * (not is_on_steps) - 1.7
+            credit = tanh(max(by_gap, valley if valley > 0 else valley / 2))
             borders.append((credit, sorted(-shares[[a, b]])[::-1], a, b))
 
     def entropy(groups):

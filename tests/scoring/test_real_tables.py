@@ -118,6 +118,13 @@ def test_sorted_moons_under_the_default_folds(n_rows, seed):
     assert adjusted_rand_score(y, chosen(X, range(1, 6), 5, model).labels_) == 1
 
 
+@pytest.mark.parametrize("n_rows", [1000, 2000, 6000])
+def test_a_chance_gap_in_a_long_moon_is_no_border(n_rows):
+    X, _ = make_moons(n_rows, noise=0.05, random_state=n_rows)
+    model = KernelKMeans(kernel="nearest_neighbors", random_state=0)
+    assert chosen(X, range(2, 6), NoSplit(), model).n_clusters == 2
+
+
 @pytest.mark.parametrize("rows", [slice(None), slice(1, None, 2)], ids=["all", "half"])
 def test_k_and_the_kernel_of_the_digits(rows):
     X, y = (part[rows] for part in load_digits(return_X_y=True))
