@@ -46,7 +46,7 @@ class Scene(NamedTuple):
 
 
 class Borders(NamedTuple):
-    """Pairs of clusters that touch in the graph or have near means."""
+    """Pairs of clusters that touch in the graph or have near means, closest first."""
 
     pairs: Array  #: two rows: the lower cluster of each pair, and the higher
     credits: Array  #: from -1 for a cut through a cluster, to 1 for a real border
@@ -72,6 +72,7 @@ def find_borders(
     if scene.shapes is not None:
         lines.variances[:] += _inner_variances(scene, labels, shares, keys, k)
     forth = np.flatnonzero(starts < stops)
+    forth = forth[lines.squares[forth].argsort()]
     sides = np.array([forth, keys.searchsorted(stops[forth] * k + starts[forth])])
     pairs, lines = starts[sides], Lines(*(values[sides] for values in lines))
 

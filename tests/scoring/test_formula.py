@@ -93,7 +93,8 @@ def slow_score(X, labels, weights):
             by_gap = 2 * gap - max((leaks[a] + leaks[b]) / 2, 0)
             valley = depth * (not is_on_steps) - 1.7
             credit = tanh(max(by_gap, valley if valley > 0 else valley / 2))
-            borders.append((credit, sorted(-shares[[a, b]])[::-1], a, b))
+            ties = *sorted(-shares[[a, b]])[::-1], np.linalg.norm(means[a] - means[b])
+            borders.append((credit, ties, a, b))
 
     def entropy(groups):
         return -sum(shares[g].sum() * log2(shares[g].sum()) for g in groups)

@@ -42,7 +42,8 @@ def test_a_judge_gives_the_score_on_the_training_rows(n_rows, ks):
         model = make("euclidean", k, refine=False).fit(X, sample_weight=weights)
         found = judge.score(model.predict(rows.X[judge.rows(k)]), k)
         assert found == model.score(X, sample_weight=weights)
-        assert found == separation_score(X, model.labels_, sample_weight=weights)
+        expected = separation_score(X, model.labels_, sample_weight=weights)
+        assert found == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("n_rows", [90, 600])
