@@ -199,10 +199,11 @@ class EuclideanPartition(SummedPartition, RowPartition):
 
     def distances_between(self, rows: Array, clusters: Array) -> Array:
         X, workers = self.space.points.X, self.space.workers
-        labels = clusters.astype(np.int32, copy=False)
+        labels, alone = clusters.astype(np.int32, copy=False), Workers()
 
         def measure(tile: slice) -> Array:
-            return own_distances(X[rows[tile]], self.centers, labels[tile], Workers())
+            taken = take_rows(X, rows[tile], alone)
+            return own_distances(taken, self.centers, labels[tile], alone)
 
         size = max(_TILE_VALUES, self.centers.size) / (1 + self.space.points.width)
         return np.concatenate(
@@ -210,7 +211,8 @@ class EuclideanPartition(SummedPartition, RowPartition):
         )
 
     def distances_from(self, rows: Array) -> Array:
-        X = self.space.points.X[rows].astype(np.float64, copy=False)
+        X = take_rows(self.space.points.X, rows, self.space.workers)
+        X = X.astype(np.float64, copy=False)
         return all_distances(X, self.centers, self.space.workers)
 
     def distances_to(self, clusters: Array) -> Array:

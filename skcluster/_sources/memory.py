@@ -75,7 +75,7 @@ class InMemory(Source):
         rows, dealt = self.rows, rule.dealt()
         labels = partition.labels.take(rows.target)
         labels[dealt.rows] = dealt.clusters
-        is_whole = ~np.isin(np.arange(len(rows.weights)), rows.target[dealt.rows])
+        is_whole = ~np.isin(rows.source, dealt.rows)
         positions = np.append(rows.source[is_whole], dealt.rows)
         weights = np.append(rows.weights[is_whole], dealt.weights)
         clusters, targets = labels[positions], rows.target[positions]

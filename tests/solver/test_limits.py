@@ -10,6 +10,7 @@ from cases import (
     cloud,
     every_space,
     make,
+    may_not_converge,
     with_and_without_search,
 )
 from numpy.testing import assert_allclose, assert_array_equal
@@ -181,11 +182,12 @@ def test_a_row_above_the_cap_leaves_no_cluster_empty():
     assert len(set(model.fit(X, sample_weight=weights).labels_)) == 3
 
 
-@pytest.mark.parametrize("n_blank", [5, 50])
+@pytest.mark.parametrize("n_blank", [5, 50, 120])
 def test_all_zero_rows_count_in_sizes_under_cosine(n_blank):
     X = uneven()
     X[:n_blank] = 0
-    model = make("cosine", 4, **LIMITS["equal"]).fit(X)
+    with may_not_converge():  # blank rows alone do not count as filling a cluster
+        model = make("cosine", 4, **LIMITS["equal"]).fit(X)
     assert_within(model)
     assert_allclose(
         model.inertia_, least_cost(model.transform(X), np.ones(120), 30, 30)
@@ -244,6 +246,13 @@ def test_a_precomputed_kernel_agrees_with_its_function():
     named = KernelKMeans(4, gamma=0.01, init=start, **LIMITS["equal"]).fit(X)
     assert_array_equal(given.labels_, named.labels_)
     assert_array_equal(pickle.loads(pickle.dumps(given)).predict(K), named.labels_)
+
+
+def test_auto_skips_a_k_that_cannot_meet_the_limits():
+    model = make("euclidean", "auto", min_cluster_size=20, max_cluster_size=40)
+    model.fit(uneven())
+    assert set(model.scores_) <= {3, 4, 5, 6}
+    assert model.n_clusters_ == len(model.cluster_offsets_)
 
 
 def test_new_rows_arrive_in_the_fitted_proportions():

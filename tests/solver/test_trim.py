@@ -121,6 +121,12 @@ def test_all_zero_rows_count_in_the_share_under_cosine(n_blank, label):
     assert_array_equal(model.predict(X), model.labels_)
 
 
+@every_space
+def test_equal_rows_are_never_trimmed(space):
+    X = np.ones((50, 2))
+    assert not make(space, 1, trim=0.2).fit(X).labels_.any()
+
+
 def test_trimmed_rows_do_not_count_in_gamma():
     X, y = littered()
     gamma = KernelKMeans(5, trim=0.04, random_state=0).fit(X).gamma_

@@ -38,7 +38,7 @@ def find_anchors(
     company = max(min(_COMPANY * trim, 0.5 / n_clusters), 2 / len(rows))
     ranks = (shares[order].cumsum(axis=1)[:, :-1] <= company * (1 + 1e-9)).sum(axis=1)
     each = np.arange(len(rows))
-    radii = squares[each, order[each, ranks]]
+    radii = squares[each, order[each, ranks]].clip(0)  # a residual can round below 0
     # The draw may hold more than its share of far rows: allow three deviations.
     dropped = trim + 3 * np.sqrt(trim * (1 - trim) / count)
     return rows[radii <= farthest_kept(radii, shares, dropped) * (1 + 1e-9)]
@@ -51,7 +51,7 @@ def remoteness(space: RowSpace, anchors: Array) -> Array:
     else:
         caps = np.full(len(space.weights), np.inf)
         squares = space.distances_to_rows(anchors, caps).min(axis=0)
-    return squares if space.residuals is None else squares + space.residuals
+    return squares if space.residuals is None else (squares + space.residuals).clip(0)
 
 
 def reach_of(squares: Array, weights: Array, trim: float) -> float:

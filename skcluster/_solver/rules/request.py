@@ -83,6 +83,8 @@ class Rules(NamedTuple):
         assert isinstance(partition, RowPartition)
         k, (_, clusters, weights) = len(partition.sizes()), partition.members()
         (lower, upper, _), sizes = self._sizes(k), np.bincount(clusters, weights, k)
+        if self.copies and not self.trim:
+            sizes[0] += self.copies.blank_weight
         return bool(lower <= sizes.min() and sizes.max() <= upper)
 
     def trimming(self, weights: Array) -> Rule | None:
@@ -92,6 +94,9 @@ class Rules(NamedTuple):
 
     def limits(self, weights: Array, n_clusters: int) -> Limits:
         """Return a new rule for the distinct rows of `copies`, which have `weights`."""
+        assert self.copies is not None
+        if self.copies.blank_weight == self.copies.weights.sum():
+            weights = np.zeros_like(weights)  # the one row is only a placeholder
         return Limits(weights, n_clusters, self._sizes(n_clusters), self.copies)
 
     def scaled_limits(self, weights: Array, n_clusters: int) -> Limits:

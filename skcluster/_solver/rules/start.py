@@ -14,8 +14,18 @@ from skcluster._solver.protocol import Centers, GramSpace, Space, VectorSpace
 from skcluster._solver.rules.remote import is_remote
 from skcluster._solver.rules.request import Rules
 from skcluster._solver.rules.swaps import limited_swaps, prices_of, trimmed_swaps
-from skcluster._solver.search.policy import flattened, sampled, search, settle_fully
+from skcluster._solver.search.momentum import coast
+from skcluster._solver.search.policy import (
+    flattened,
+    sample_size,
+    sampled,
+    search,
+    settle_fully,
+)
 from skcluster._solver.seeding import seed
+
+#: Momentum ends once a step gains less than this share of the inertia.
+_COASTED = 1e-5
 
 _Local: TypeAlias = VectorSpace | GramSpace
 
@@ -60,7 +70,7 @@ def searched_start(
     local = space.local
     if rules.trim:
         free = _trimmed_search(space, k, init, rules, rng)
-        settle_fully(space, free, stop.tol)
+        _settle(space, free, stop)
     else:
         free = search(space, k, init, rng, stop.tol)
     if not rules.has_limits:
@@ -69,7 +79,7 @@ def searched_start(
     if rules.are_met(lloyd(free, stop).partition):
         return local.partition(free.centers, rules.limits(local.weights, k))
     partition = _limited_search(local, free, rules, rng)
-    settle_fully(space, partition, stop.tol)
+    _settle(space, partition, stop)
     return partition
 
 
@@ -105,6 +115,15 @@ def _limited_search(
     rule = rules.limits(space.weights, k)
     rule.transport.prices[:k] = prices_of(found)
     return space.partition(centers, rule)
+
+
+def _settle(space: Space, partition: Partition, stop: StopRule) -> None:
+    """Settle centres from a sketch. Among many rows, momentum saves most passes."""
+    if isinstance(space, VectorSpace) and isinstance(partition, RowPartition):
+        verbose = space.workers.verbose
+        if len(space.weights) > sample_size(len(partition.centers)):
+            coast(partition, _COASTED, stop.max_iter, stop.tol, verbose)
+    settle_fully(space, partition, stop.tol)
 
 
 def _sample(space: _Local, k: int, rng: np.random.Generator) -> _Local:

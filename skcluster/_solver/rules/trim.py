@@ -13,20 +13,21 @@ BLANK_DISTANCE = 2.0
 _TIE = 1e-10
 #: Rows whose distance is within this share of the cutoff's are always measured.
 _NEAR = 1e-6
+#: Rows that are sorted for each that should be trimmed. Too few, and all are sorted.
+_SPARE = 1.3
 
 
 def farthest_kept(squares: Array, weights: Array, budget: float) -> float:
     """Return the most of `squares` that is left once `budget` weight is trimmed."""
-    count = min(
-        int(2 * len(squares) * max(budget, 0) / weights.sum()) + 1, len(squares)
-    )
-    rows = np.argpartition(squares, -count)[-count:]
+    # Only the farthest rows need sorting: a few more than equal weights would trim.
+    guess = int(_SPARE * len(squares) * max(budget, 0) / weights.sum()) + 1
+    first = max(len(squares) - guess, 0)
+    rows = np.flatnonzero(squares >= np.partition(squares, first)[first])
     if weights[rows].sum() <= budget:
         rows = np.arange(len(squares))
     rows = rows[np.argsort(-squares[rows])]
-    return float(
-        squares[rows[weights[rows].cumsum()[:-1].searchsorted(budget, "right")]]
-    )
+    n_trimmed = weights[rows].cumsum()[:-1].searchsorted(budget, "right")
+    return float(squares[rows[n_trimmed]])
 
 
 def with_ties(square: float, partition: RowPartition) -> float:
@@ -83,13 +84,13 @@ class Trim(Rule):
             weights = np.append(weights, self._blank_weight)
         self._kept = farthest_kept(judged, weights, budget)
         is_trimmed = judged > with_ties(self._kept, partition)
-        self._trimmed = judged.min(initial=np.inf, where=is_trimmed)
-        self._is_trimmed[rows] = is_trimmed[: len(rows)]
-        self._trimmed_weight += self._weights[rows] @ is_trimmed[: len(rows)]
+        self._trimmed = judged[is_trimmed].min(initial=np.inf)
+        self._is_trimmed[rows] = is_trimmed = is_trimmed[: len(rows)]
+        self._trimmed_weight += weights[: len(rows)] @ is_trimmed
 
         cutoff = np.sqrt(max(self._kept, 0))
-        margins = abs(np.sqrt(squares.clip(0)) - cutoff) - _NEAR * cutoff
-        self._due[rows] = self._travel + margins / 2
+        margins = abs(np.sqrt(squares.clip(0)) - cutoff)
+        self._due[rows] = margins / 2 + (self._travel - _NEAR * cutoff)
         np.putmask(labels, self._is_trimmed, -1)
         return labels, NO_PARTS
 
