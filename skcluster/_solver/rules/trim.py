@@ -13,14 +13,16 @@ BLANK_DISTANCE = 2.0
 _TIE = 1e-10
 #: Rows whose distance is within this share of the cutoff's are always measured.
 _NEAR = 1e-6
+#: The cutoff is first taken to move at most this share of the centres' longest step.
+_USUAL = 0.15
 #: Rows that are sorted for each that should be trimmed. Too few, and all are sorted.
-_SPARE = 1.3
+_SORTED = 1.3
 
 
 def farthest_kept(squares: Array, weights: Array, budget: float) -> float:
     """Return the most of `squares` that is left once `budget` weight is trimmed."""
     # Only the farthest rows need sorting: a few more than equal weights would trim.
-    guess = int(_SPARE * len(squares) * max(budget, 0) / weights.sum()) + 1
+    guess = int(_SORTED * len(squares) * max(budget, 0) / weights.sum()) + 1
     first = max(len(squares) - guess, 0)
     rows = np.flatnonzero(squares >= np.partition(squares, first)[first])
     if weights[rows].sum() <= budget:
@@ -53,44 +55,36 @@ def full_distances(partition: RowPartition, rows: Array, clusters: Array) -> Arr
 class Trim(Rule):
     """Each row goes to its nearest centre, but for the farthest `share` of the weight.
 
-    A row's distance and the cutoff each change by no more than the centres move. So a
-    row that is well inside or outside the cutoff need not be measured for a while.
+    A row's distance changes by no more than the centres move. So a row that is well
+    inside or outside the cutoff need not be measured for a while.
     """
 
     def __init__(self, share: float, weights: Array, blank_weight: float) -> None:
         self._weights, self._blank_weight = weights, blank_weight
-        self._budget = share * (weights.sum() + blank_weight) * (1 + _TIE)
-        self._is_trimmed, self._trimmed_weight = np.zeros(len(weights), bool), 0.0
+        #: The weight that may be trimmed, beyond that of the rows that are.
+        self._spare = share * (weights.sum() + blank_weight) * (1 + _TIE)
+        self._is_trimmed = np.zeros(len(weights), bool)
         self._centers: Any = None
-        #: How far the centres have come, and for each row, when to measure it again.
+        #: How far the centres and the cutoff have come, and for each row, at what value
+        #: of this to measure it again.
         self._travel, self._due = 0.0, np.zeros(len(weights))
-        self._kept = self._trimmed = np.inf
+        #: The squared distances on either side of the cutoff.
+        self._kept = self._trimmed = 0.0
 
     def assign(self, partition: RowPartition) -> tuple[Array, Parts]:
-        labels = partition.nearest().copy()
-        if self._centers is not None:
-            self._travel += partition.longest_step(self._centers)
+        labels, before = partition.nearest().copy(), self._cutoff
+        step = 0.0 if self._centers is None else partition.longest_step(self._centers)
         self._centers = partition.centers
-        rows = np.flatnonzero(self._due <= self._travel)
-        squares, weights = (
-            full_distances(partition, rows, labels[rows]),
-            self._weights[rows],
-        )
-
-        self._trimmed_weight -= weights @ self._is_trimmed[rows]
-        budget, judged = self._budget - self._trimmed_weight, squares
-        if self._blank_weight:
-            judged = np.append(squares, BLANK_DISTANCE)
-            weights = np.append(weights, self._blank_weight)
-        self._kept = farthest_kept(judged, weights, budget)
-        is_trimmed = judged > with_ties(self._kept, partition)
-        self._trimmed = judged[is_trimmed].min(initial=np.inf)
-        self._is_trimmed[rows] = is_trimmed = is_trimmed[: len(rows)]
-        self._trimmed_weight += weights[: len(rows)] @ is_trimmed
-
-        cutoff = np.sqrt(max(self._kept, 0))
-        margins = abs(np.sqrt(squares.clip(0)) - cutoff)
-        self._due[rows] = margins / 2 + (self._travel - _NEAR * cutoff)
+        # The cutoff can move as far as a centre, but seldom does.
+        for allowed in _USUAL * step, step:
+            rows = np.flatnonzero(self._due <= self._travel + step + allowed)
+            squares = full_distances(partition, rows, labels[rows])
+            self._judge(partition, rows, squares)
+            if abs(self._cutoff - before) <= allowed or len(rows) == len(labels):
+                break
+        self._travel += step + abs(self._cutoff - before)
+        margins = abs(np.sqrt(squares.clip(0)) - self._cutoff)
+        self._due[rows] = margins + (self._travel - _NEAR * self._cutoff)
         np.putmask(labels, self._is_trimmed, -1)
         return labels, NO_PARTS
 
@@ -98,3 +92,20 @@ class Trim(Rule):
         self._due[:] = 0  # the nearest trimmed row may be any
         self.assign(partition)
         return Borders(cutoff=safe_cutoff(self._kept, self._trimmed, partition))
+
+    @property
+    def _cutoff(self) -> float:
+        return max(self._kept, 0) ** 0.5
+
+    def _judge(self, partition: RowPartition, rows: Array, squares: Array) -> None:
+        """Choose which of `rows` to trim, while the others stay as they are."""
+        weights = self._weights[rows]
+        budget = self._spare + weights @ self._is_trimmed[rows]
+        if self._blank_weight:
+            squares = np.append(squares, BLANK_DISTANCE)
+            weights = np.append(weights, self._blank_weight)
+        self._kept = farthest_kept(squares, weights, budget)
+        is_trimmed = squares > with_ties(self._kept, partition)
+        self._trimmed = squares[is_trimmed].min(initial=np.inf)
+        self._is_trimmed[rows] = is_trimmed = is_trimmed[: len(rows)]
+        self._spare = budget - weights[: len(rows)] @ is_trimmed
