@@ -57,6 +57,18 @@ def hashed_text():
         return HashingVectorizer().transform(file["text"][::4][:3000])
 
 
+INPUTS = [
+    (mnist, 256),
+    (mnist, 1024),
+    (embeddings, 1024),
+    (patches, 2048),
+    (table, 2500),
+    (birch1, 6000),
+    (hashed_text, 20),
+    (hashed_text, 100),
+]
+
+
 def name_of(make, X):
     return f"{make.__name__.replace('_', ' ')} {X.shape[0]:,} x {X.shape[1]:,}"
 
@@ -78,16 +90,7 @@ def default():
         "Inertia over KMeans",
     )
     ratios = []
-    for make, k in (
-        (mnist, 256),
-        (mnist, 1024),
-        (embeddings, 1024),
-        (patches, 2048),
-        (table, 2500),
-        (birch1, 6000),
-        (hashed_text, 20),
-        (hashed_text, 100),
-    ):
+    for make, k in INPUTS:
         X = make()
         seconds, ours = warm_time(partial(LloydKMeans(k, random_state=0).fit, X))
         peer_seconds, peer = timed(partial(KMeans(k, random_state=0).fit, X))

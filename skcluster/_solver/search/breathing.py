@@ -48,8 +48,10 @@ def breathe(
     for add in progress(
         cycle([_splits, _strays]), "search", space.workers.verbose, lowest
     ):
+        if n_failed >= len(depths) or k == 1:
+            break
         errors = served_errors(space, current)
-        if n_failed >= len(depths) or k == 1 or not errors.any():
+        if not errors.any():
             break
         added = add(space, current, errors, min(depths[n_failed], k), rng)
         deep = space.partition(np.concatenate([current.centers, added]))

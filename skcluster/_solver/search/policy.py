@@ -201,9 +201,11 @@ class _Search:
 
     def __init__(self, n_clusters: int, rng: np.random.Generator, n_swaps: int) -> None:
         self.k, self.rng, self.n_swaps = n_clusters, rng, n_swaps
+        #: Whether single moves follow in an exact kernel, so that a sketch needs none.
+        self.moves_follow = False
 
     def by_landmarks(self, space: GramSpace, init: str | Centers) -> RowPartition:
-        sketch = flattened(space, self.k, self.rng)
+        sketch, self.moves_follow = flattened(space, self.k, self.rng), True
         partition = self._through(space, sketch, init, self.by_sample)
         hartigan(space, partition, _KERNEL_BATCH)
         return partition
@@ -240,7 +242,7 @@ class _Search:
             space, partition, depths.round().astype(int).tolist(), self.rng
         )
         partition = swap(space, partition, self.n_swaps, self.rng)
-        if len(space.weights) <= _SMALL_CLUSTER * self.k:
+        if len(space.weights) <= _SMALL_CLUSTER * self.k and not self.moves_follow:
             hartigan(space, partition, _BATCH)
         settle_fully(space, partition, tol)
         return partition
