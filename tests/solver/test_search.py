@@ -19,6 +19,7 @@ from skcluster._kernel.exact.space import KernelSpace
 from skcluster._kernel.gram import StoredGram
 from skcluster._runtime.workers import Workers
 from skcluster._solver.lloyd import settle
+from skcluster._solver.search.momentum import coast
 from skcluster._solver.search.policy import resize
 
 
@@ -125,6 +126,17 @@ def test_a_narrow_kernel_improves_where_the_plain_loop_freezes():
     )
     assert searched.inertia_ == pytest.approx(kernel_objective(K, searched.labels_))
     assert searched.inertia_ < frozen.inertia_ - 0.5
+
+
+@pytest.mark.parametrize("max_iter", [15, 300])
+def test_momentum_gets_further_than_the_loop_and_keeps_rows_nearest(max_iter):
+    X = np.sort(np.random.default_rng(0).random(4000))[:, None]
+    space = EuclideanSpace(X, np.ones(len(X)), Workers())
+    plain, fast = (space.partition(X[:2000:100].copy()) for _ in range(2))
+    settle(plain, 0, max_iter)
+    coast(fast, 0, max_iter, 0, False)
+    assert fast.inertia() < plain.inertia()
+    assert_array_equal(fast.labels, abs(X - fast.centers.T).argmin(axis=1))
 
 
 def test_no_single_move_improves_a_small_table():
