@@ -76,9 +76,7 @@ def nearest_in_cells(
     def search(task: tuple[int, slice]) -> None:
         cell, tile = task
         asking = by_cell[starts[cell] :][tile]
-        members = cells["members"][cells["starts"][cell] : cells["starts"][cell + 1]]
-        if len(members) < count:  # a centre of outliers
-            members = np.arange(X.shape[0])
+        members = _members(cells, cell, count)
         nearest, squared[asking] = Scan(X[members], reach).nearest(
             queries[asking], count
         )
@@ -92,6 +90,19 @@ def nearest_in_cells(
     ]
     workers.map(search, tasks, "Neighbours")
     return found, np.sqrt(squared, out=squared)
+
+
+def _members(cells: dict[str, Any], cell: int, count: int) -> Array:
+    """Return a cell's rows, with those of the nearest cells if it has under `count`."""
+    starts, centers = cells["starts"], cells["centers"]
+    members = cells["members"][starts[cell] : starts[cell + 1]]
+    if len(members) < count:
+        for other in nearest_rows(centers, centers[[cell]], count, Workers())[0][0]:
+            added = cells["members"][starts[other] : starts[other + 1]]
+            members = np.union1d(members, added)
+            if len(members) >= count:
+                break
+    return members if len(members) >= count else np.unique(cells["members"])
 
 
 def _centers(points: Array, n_cells: int, workers: Workers) -> Array:

@@ -109,6 +109,13 @@ class TestCells:
             again = cells.nearest_in_cells(X, index, form(X[rows]), 8, Workers())[0]
             assert_array_equal(again, found[rows])
 
+    def test_an_outlier_s_cell_borrows_from_the_next_and_not_from_all(self):
+        X = np.r_[sheet(10), 50 * cloud(30, 10)]
+        index = search.indexed_neighbors(X, 8, Workers())[0]
+        small = np.flatnonzero(np.diff(index["starts"]) < 8)
+        assert len(small)
+        assert all(8 <= len(cells._members(index, c, 8)) < 1000 for c in small)
+
     def test_a_cell_with_too_few_rows_still_answers(self):
         X = sheet(10, 600)
         index = search.indexed_neighbors(X, 2, Workers())[0]
