@@ -10,7 +10,7 @@ from skcluster._runtime.types import Array
 #: weight, and its sum of w |x - origin|^2. Totals of different rows can be added.
 SIZE, WEIGHT, SQUARES = -3, -2, -1
 #: Totals that fall below this share of their peak are mostly rounding error.
-WORN = 1e-4
+DRAINED = 1e-4
 #: How many moved rows ahead to ask the cache for one.
 _AHEAD = 8
 
@@ -30,7 +30,7 @@ class Totals:
         shared = points.rows, points.origin, points.radii, self._weights, labels
         state = self._counted, self.values, self._peaks
         # Threads share out the clusters, so each sum keeps the order of the rows.
-        worn = points.workers.over_rows(
+        drained = points.workers.over_rows(
             lambda *clusters: _transfer(*shared, moved, *clusters, *state),
             len(self.values),
             cost=len(moved) * points.width / 8,
@@ -39,7 +39,7 @@ class Totals:
             self._counted[:] = labels
         else:
             self._counted[moved] = labels[moved]
-        if any(worn):
+        if any(drained):
             self.values[:], self._peaks[:], self._counted[:] = 0, 0, -1
             self.transfer(np.arange(points.n_rows, dtype=np.int64), labels)
 
@@ -83,7 +83,7 @@ def _transfer(
     totals: Array,
     peaks: Array,
 ) -> bool:
-    """Write `totals` and `peaks` for a range of clusters; tell whether any is worn."""
+    """Write `totals` and `peaks` for a range of clusters; tell if any is drained."""
     for slot in range(len(moved)):
         i = np.uint64(moved[slot])
         if slot + _AHEAD < len(moved):
@@ -100,14 +100,14 @@ def _transfer(
             totals[c, SIZE] += sign
             totals[c, WEIGHT] += weight
             totals[c, SQUARES] += weight * radii[i] * radii[i]
-    is_worn = False
+    is_drained = False
     for cluster in range(first_cluster, end_cluster):
         for column in range(WEIGHT, 0):
             total = totals[cluster, column]
             if total > peaks[cluster, column]:
                 peaks[cluster, column] = total
-            is_worn |= total < WORN * peaks[cluster, column]
-    return is_worn
+            is_drained |= total < DRAINED * peaks[cluster, column]
+    return is_drained
 
 
 @compiled

@@ -14,7 +14,13 @@ from skcluster._scoring.borders import Scene, Shapes
 from skcluster._scoring.criterion import adopted, criterion
 from skcluster._scoring.judge import Judge
 from skcluster._scoring.regroup import across_holes, clumps, merged_to, unseen_apart
-from skcluster._scoring.summary import Clusters, Summary, describe, was_made_from
+from skcluster._scoring.summary import (
+    Clusters,
+    Summary,
+    describe,
+    stored_clusters,
+    was_made_from,
+)
 from skcluster._scoring.valleys import neighbor_graph
 
 
@@ -37,7 +43,7 @@ def score_model(
         gram = summary["rows"][0][summary["landmarks"]]
     rows = distinct_rows(points, weights, workers)
     judge = Judge(rows.X, rows.weights, workers, geometry=geometry, landmark_gram=gram)
-    clusters = Clusters(*summary["clusters"]) if "clusters" in summary else None
+    clusters = stored_clusters(summary)
     # The training rows must not count twice. Some fits leave them unmerged.
     if was_made_from(summary, rows.X) or was_made_from(summary, points):
         clusters = None

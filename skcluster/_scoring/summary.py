@@ -8,6 +8,9 @@ A summary is a dict of arrays and built-in types:
     Tells the training rows when `score` is given them again.
 ``clusters``
     The fields of `Clusters`, unless no row has a cluster or the kernel is precomputed.
+    Their means are sparse if they are mostly zeros.
+``used``
+    The fields of `UsedColumns`, if ``clusters`` has only those.
 ``rows``
     A few rows, their weights and their labels, if the model may keep rows.
 ``columns``, ``landmarks``
@@ -18,7 +21,9 @@ A summary is a dict of arrays and built-in types:
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
+from skcluster._data.columns import UsedColumns, used_columns
 from skcluster._data.rows import distinct_rows, take_rows
 from skcluster._data.ties import TIE
 from skcluster._data.validation import dense
@@ -36,8 +41,11 @@ Summary: TypeAlias = dict[str, Any]
 _KEPT_VALUES = 48_000
 #: Rows that show the columns' steps. Held-out rows show those that these miss.
 _STEP_ROWS = 64
-#: Rows in a fingerprint.
-_FINGERPRINT_ROWS = 16
+#: Describing more clusters than this would take as long as finding them, and double the
+#: model. Their held-out rows are judged alone.
+_MOST_DESCRIBED = 512
+#: Rows in a fingerprint, and the most columns.
+_FINGERPRINT_ROWS, _FINGERPRINT_WIDTH = 16, 64
 
 
 class Clusters(NamedTuple):
@@ -76,15 +84,37 @@ def summarize(
         }
 
     summary["fingerprint"], size = _fingerprint(X), n_graph_rows(X.shape[1])
+    if n_clusters > _MOST_DESCRIBED:
+        return summary
     chosen, weights = thin(weights, max(size, ROWS_PER_CLUSTER * n_clusters))
     if len(chosen) < len(labels):
         X, labels = take_rows(X, chosen, workers), labels[chosen]
-    if (clusters := describe(X, weights, labels, workers)) is not None:
+    used = used_columns(X)
+    if used:
+        summary["used"] = tuple(used)
+    if clusters := describe(used.narrow(X) if used else X, weights, labels, workers):
+        means = clusters.blobs[0]
+        if np.count_nonzero(means) < means.size / 2:
+            clusters = clusters._replace(
+                blobs=(sparse.csr_array(means), *clusters.blobs[1:])
+            )
         summary["clusters"] = tuple(clusters)
     if keep_rows and X.shape[1] <= _KEPT_VALUES:
         chosen, weights = thin(weights, min(size, _KEPT_VALUES // X.shape[1]))
         summary["rows"] = dense(X[chosen]).astype(np.float64), weights, labels[chosen]
     return summary
+
+
+def stored_clusters(summary: Summary) -> Clusters | None:
+    """Return the clusters that `summarize` described, in all the columns."""
+    if "clusters" not in summary:
+        return None
+    clusters = Clusters(*summary["clusters"])
+    means, steps = dense(clusters.blobs[0]), clusters.steps
+    if "used" in summary:
+        used = UsedColumns(*summary["used"])
+        means, steps = used.widen(means), used.widen(steps[None])[0]
+    return clusters._replace(blobs=(means, *clusters.blobs[1:]), steps=steps)
 
 
 def blank_summary(geometry: str, n_clusters: int) -> Summary:
@@ -135,7 +165,13 @@ def was_made_from(summary: Summary, X: Matrix) -> bool:
 def _fingerprint(X: Matrix) -> tuple[int, Array]:
     """Return the number of rows, and a mix of a few of them."""
     few = X[:: -(-X.shape[0] // _FINGERPRINT_ROWS)]
-    return X.shape[0], np.sin(np.arange(1.0, few.shape[0] + 1)) @ few
+    mix = np.sin(np.arange(1.0, few.shape[0] + 1)) @ few
+    if len(mix) > _FINGERPRINT_WIDTH:
+        columns = mix.nonzero()[0]
+        mix = np.bincount(
+            columns % _FINGERPRINT_WIDTH, mix[columns], _FINGERPRINT_WIDTH
+        )
+    return X.shape[0], mix
 
 
 def _shapes(nearest: Array, along: Array, variances: Array) -> tuple[Array, Array]:

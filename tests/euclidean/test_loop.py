@@ -1,5 +1,6 @@
 """`LloydKMeans` is the textbook loop."""
 
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from skcluster import LloydKMeans
+from skcluster.metrics import separation_score
 
 
 def test_the_worked_example():
@@ -129,3 +131,34 @@ def test_wide_sparse_rows_stay_sparse():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < np.prod(X.shape)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_hashed_rows_cost_by_the_columns_that_they_use(metric):
+    rng = np.random.default_rng(0)
+    narrow = sparse.random(600, 300, 0.03, "csr", random_state=rng)
+    columns = np.sort(rng.choice(2**20, 300, replace=False))
+    X = sparse.csr_array(
+        (narrow.data, columns[narrow.indices], narrow.indptr), (600, 2**20)
+    )
+    start = X[:4].toarray()
+    model = LloydKMeans(4, metric=metric, init=start).fit(X)
+    plain = LloydKMeans(4, metric=metric, init=start[:, columns]).fit(narrow)
+    assert_array_equal(model.labels_, plain.labels_)
+    assert_allclose(
+        model.cluster_centers_[:, columns], plain.cluster_centers_, atol=1e-12
+    )
+    stored = pickle.dumps(model.set_params(init="random"))
+    assert len(stored) < 2**17
+    assert_array_equal(pickle.loads(stored).cluster_centers_, model.cluster_centers_)
+    assert pickle.loads(stored).score(X[:200]) == model.score(X[:200])
+
+
+def test_score_follows_assigned_centres():
+    X, y = blobs(300)
+    model, blank = LloydKMeans(2, random_state=0).fit(X), LloydKMeans()
+    centers = np.array([X[y == c].mean(axis=0) for c in range(3)])
+    model.cluster_centers_ = blank.cluster_centers_ = centers
+    for rows in X, X[:150]:
+        expected = separation_score(rows, y[: len(rows)])
+        assert model.score(rows) == blank.score(rows) == pytest.approx(expected)

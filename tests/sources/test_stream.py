@@ -224,7 +224,7 @@ def test_hashed_rows_stay_sparse():
     X = sparse.csr_array(entries, shape=(1800, 2**20))
     model = feed(make("cosine"), X, 600)
     assert adjusted_rand_score(y, model.predict(X)) == 1
-    assert len(pickle.dumps(model._stream)) < 2**21
+    assert len(pickle.dumps(model)) < 2**21
 
 
 def test_what_a_stream_cannot_do_is_refused():

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from skcluster._data.ties import TIE
-from skcluster._euclidean.means import WORN
+from skcluster._euclidean.means import DRAINED
 from skcluster._euclidean.space import EuclideanSpace
 from skcluster._kernel.combinations import indicator
 from skcluster._kernel.expansion import nearest_centers
@@ -190,11 +190,11 @@ class KernelPartition(RowPartition):
         """Put the centres at the means of the current members."""
         members, k = self.members(), len(self.cluster_weights)
         self.cluster_weights = np.bincount(members.clusters, members.weights, k)
-        is_worn = (self.cluster_weights < WORN * self._peak_weights).any()
+        is_drained = (self.cluster_weights < DRAINED * self._peak_weights).any()
         is_moved = self.labels != self._summed[0]
         is_moved[self.parts.rows] = is_moved[self._summed[1].rows] = True
         moved = np.flatnonzero(is_moved)
-        if is_worn or 2 * len(moved) > len(self.labels):
+        if is_drained or 2 * len(moved) > len(self.labels):
             order = np.argsort(self.labels, kind="stable")
             coef = self._coefficients(order, self.labels, self.parts)
             self._sums = self._gram.combine_all(order, coef)
