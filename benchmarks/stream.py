@@ -108,9 +108,9 @@ def lloyd():
 
 
 def kernel():
-    header("RBF", "Data", "k", "Order", "Batch", "Time", "Objective")
+    header("RBF", "Data", "k", "Order", "Time", "Objective")
     for name, k, make in INPUTS:
-        data = make()[:200_000]
+        data = make()[:50_000]
         data = sparse.csr_array(data) if sparse.issparse(data) else data
         whole = KernelKMeans(k, random_state=0).fit(data)
         sample = data[np.random.default_rng(1).choice(data.shape[0], 6000, False)]
@@ -122,12 +122,11 @@ def kernel():
             return K.trace() - (within / members.sum(axis=1).clip(1)).sum()
 
         for order, X in orders(data, whole.labels_):
-            for size in BATCHES:
-                model, batches = KernelKMeans(k, random_state=0), cut(X, size)
-                seconds = timed(lambda m=model, b=batches: streamed(m, b))[0]
-                excess = objective(model) / objective(whole) - 1
-                shape = f"{name} {X.shape[0]:,} x {X.shape[1]:,}"
-                row(shape, k, order, f"{size:,}", duration(seconds), f"{excess:+.2%}")
+            model, batches = KernelKMeans(k, random_state=0), cut(X, BATCHES[0])
+            seconds = timed(lambda m=model, b=batches: streamed(m, b))[0]
+            excess = objective(model) / objective(whole) - 1
+            shape = f"{name} {X.shape[0]:,} x {X.shape[1]:,}"
+            row(shape, k, order, duration(seconds), f"{excess:+.2%}")
 
 
 def growth():
