@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.datasets import load_sample_image
+from sklearn.feature_extraction.image import extract_patches_2d
+from sklearn.preprocessing import normalize
 
 DATA = Path(os.environ.get("SKCLUSTER_DATA", Path(__file__).parents[2] / "shared/data"))
 #: Seconds of rest before a timed call: the last peer's threads may still be spinning.
@@ -22,6 +24,19 @@ def load(name, dtype=np.float64):
 
 def photo(name="china.jpg", dtype=np.float64):
     return (load_sample_image(name).reshape(-1, 3) / 255).astype(dtype)
+
+
+def patches(count=100_000):
+    """Return squares of 6 x 6 pixels from the photo."""
+    image = load_sample_image("china.jpg")
+    found = extract_patches_2d(image, (6, 6), max_patches=count, random_state=0)
+    return (found.reshape(count, -1) / 255).astype(np.float32)
+
+
+def embeddings():
+    """Return the three sets of sentence embeddings, pooled, with unit length."""
+    names = "banking77", "stackoverflow", "snippets"
+    return normalize(np.vstack([load(f"embeddings/{n}", np.float32)[0] for n in names]))
 
 
 def mixture(n_rows, n_features, n_components, dtype=np.float64, seed=0):

@@ -6,22 +6,22 @@ import numpy as np
 from common import (
     DATA,
     duration,
+    embeddings,
     geometric_mean,
     header,
     inertia,
     load,
     mebibytes,
     mixture,
+    patches,
     peak_memory,
     row,
     run,
     timed,
 )
 from sklearn.cluster import KMeans
-from sklearn.datasets import load_sample_image, make_classification
-from sklearn.feature_extraction.image import extract_patches_2d
+from sklearn.datasets import make_classification
 from sklearn.feature_extraction.text import HashingVectorizer
-from sklearn.preprocessing import normalize
 
 from skcluster import KernelKMeans, LloydKMeans
 
@@ -31,17 +31,6 @@ QUICK = {"init": "top-down", "refine": False, "tol": 1e9}
 
 def mnist():
     return load("real/mnist", np.float32)[0]
-
-
-def embeddings():
-    names = "banking77", "stackoverflow", "snippets"
-    return normalize(np.vstack([load(f"embeddings/{n}", np.float32)[0] for n in names]))
-
-
-def patches(count=100_000):
-    image = load_sample_image("china.jpg")
-    found = extract_patches_2d(image, (6, 6), max_patches=count, random_state=0)
-    return (found.reshape(count, -1) / 255).astype(np.float32)
 
 
 def table():

@@ -8,38 +8,26 @@ import numpy as np
 from common import (
     DATA,
     duration,
+    embeddings,
     geometric_mean,
     header,
     inertia,
     load,
     mixture,
+    patches,
     race,
     row,
     run,
     timed,
 )
 from sklearn.cluster import KMeans
-from sklearn.datasets import load_sample_image
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_extraction.image import extract_patches_2d
 from sklearn.feature_extraction.text import HashingVectorizer
 from superkmeans import SuperKMeans
 
 from skcluster import LloydKMeans
 
 N_ITER = 25
-
-
-def embeddings():
-    names = "banking77", "stackoverflow", "snippets"
-    X = np.vstack([load(f"embeddings/{name}", np.float32)[0] for name in names])
-    return X / np.linalg.norm(X, axis=1, keepdims=True)
-
-
-def patches():
-    image = load_sample_image("china.jpg")
-    squares = extract_patches_2d(image, (6, 6), max_patches=150_000, random_state=0)
-    return squares.reshape(len(squares), -1).astype(np.float32) / 255
 
 
 LOOP_INPUTS = [

@@ -24,7 +24,7 @@ from sklearn.preprocessing import scale
 
 from skcluster import LloydKMeans
 
-N_SEEDS = 5
+N_SEEDS = 3
 #: The best inertia for skin at k = 25 in R-Mussabayev/bigmeans.
 SKIN_PUBLISHED = 1.0228e8
 INPUTS = [

@@ -9,6 +9,7 @@ from common import (
     load,
     mebibytes,
     mixture,
+    patches,
     peak_memory,
     race,
     row,
@@ -17,20 +18,12 @@ from common import (
 )
 from scipy import sparse
 from sklearn.cluster import MiniBatchKMeans
-from sklearn.datasets import load_sample_image
-from sklearn.feature_extraction.image import extract_patches_2d
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics.pairwise import rbf_kernel
 
 from skcluster import KernelKMeans, LloydKMeans
 
 BATCHES = 4096, 256
-
-
-def patches():
-    image = load_sample_image("china.jpg")
-    cut = extract_patches_2d(image, (6, 6), max_patches=150_000, random_state=0)
-    return cut.reshape(len(cut), -1).astype(np.float32)
 
 
 def questions():
