@@ -88,7 +88,7 @@ def _without_cycles(shares: _Shares) -> _Shares:
         np.unique(end, return_inverse=True)[1] for end in np.array(links).T
     )
     ends = np.append(rows, len(shares) + clusters), np.tile(range(len(links)), 2)
-    sums = sparse.csr_array((np.ones(2 * len(links)), ends))
+    sums = sparse.csr_array((np.ones(2 * len(links)), tuple(np.array(ends, np.int32))))
     if len(links) == sums.shape[0] - connected_components(sums @ sums.T)[0]:
         return shares
     amounts = np.array([shares[row][cluster] for row, cluster in links])

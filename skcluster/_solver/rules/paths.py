@@ -132,10 +132,7 @@ def _drain(
             for a in path:
                 if a != source and hub in (a, previous[a]):
                     cluster, rise = (previous[a], amount) if a == hub else (a, -amount)
-                    room[0, cluster] -= rise
-                    room[1, cluster] += rise
-                    edges[cluster, hub] = 0 if room[0, cluster] > 0 else np.inf
-                    edges[hub, cluster] = 0 if room[1, cluster] > 0 else np.inf
+                    _raise_quota(cluster, rise, room, edges)
                 if joins[a] >= 0 and joins[a] != leaves[a]:
                     if flows[joins[a]] == 0:
                         _offer_moves(options, joins[a], heaps, heap_of, edges)
@@ -183,6 +180,15 @@ def _shortest_path(
     for b in range(len(prices)):
         prices[b] += 0.0 if is_open[b] else lengths[a] - lengths[b]
     return a
+
+
+@inner
+def _raise_quota(cluster: int, rise: float, room: Array, edges: Array) -> None:
+    """Write the cluster's `room`, and its `edges` to and from the hub."""
+    room[0, cluster] -= rise
+    room[1, cluster] += rise
+    edges[cluster, -1] = 0 if room[0, cluster] > 0 else np.inf
+    edges[-1, cluster] = 0 if room[1, cluster] > 0 else np.inf
 
 
 @inner
