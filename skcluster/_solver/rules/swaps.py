@@ -17,6 +17,9 @@ from skcluster._solver.seeding import best_addition
 _ROWS_BASE, _ROWS_PER_CLUSTER = 500, 40
 #: Swaps that may fail: a base, one more for this many clusters, and a limit.
 _PATIENCE, _CLUSTERS_PER_FAILURE, _MOST_FAILURES = 1, 8, 6
+#: Limits that multiply the inertia by this much cut through clusters, and their optima
+#: differ widely. This many more swaps may then fail.
+_COSTLY, _MORE_PATIENCE = 1.2, 4
 #: A swap fails if it gains less than this share of the inertia. A rough descent stops
 #: at the same gain.
 _GAIN = 1e-3
@@ -68,6 +71,8 @@ def limited_swaps(
     few = space.sample(size, k, rng) if len(space.weights) > 2 * size else space
     best = start = settle(_descent(few, centers, np.zeros(k), rules))
     patience = min(_PATIENCE + k // _CLUSTERS_PER_FAILURE, _MOST_FAILURES)
+    if start.inertia() > _COSTLY * few.partition(centers).inertia():
+        patience += _MORE_PATIENCE
     while patience and k > 1 and (errors := few.weights * best.distances()).any():
         tried = _descent(few, *_swapped(few, best, errors, rng), rules)
         if tried.inertia() < best.inertia() * (1 + _HOPELESS):

@@ -26,7 +26,7 @@ _FIRST_SHARE, _PROBE = 0.1, 256
 #: A price's leeway is this many times its last change plus the usual one; or after a
 #: round that fell short, this many times its change. More measures more rows, and less
 #: measures them more often.
-_HEADROOM, _WIDENING = 1.5, 3
+_HEADROOM, _WIDENING = 1.5, 6
 #: Every round allows this many times more than the last, so that the rounds must end.
 _GROWTH = 1.3
 #: Prices come from a sample that is this many times smaller, if more than this many
