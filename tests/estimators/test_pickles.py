@@ -32,6 +32,11 @@ def _fit_models():
     for space in SPACES:
         yield space, make(space, keep_history=True).fit(X), new
     yield "sparse", make("exact", kernel="poly").fit(sparse.csr_array(X)), new
+    rules = {"min_cluster_size": 8, "trim": 0.1}
+    yield "limits", make("euclidean", **rules).fit(X), new
+    yield "trimmed", make("graph", trim=0.1).fit(X), new
+    yield "chosen", make("cosine", range(1, 5)).fit(X), new
+    yield "stream", make("exact").partial_fit(X).partial_fit(X + 0.1), new
     precomputed = make("exact", kernel="precomputed").fit(rbf_kernel(X, gamma=0.01))
     yield "precomputed", precomputed, rbf_kernel(new, X, gamma=0.01)
 
