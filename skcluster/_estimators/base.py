@@ -369,7 +369,7 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         """Return `tol` as a share of the total variance."""
         return self.tol
 
-    def _warn_of(self, run: Run, n_distinct: int) -> None:
+    def _warn_of(self, run: Run, n_distinct: int, depth: int = 3) -> None:
         k, n_filled = (
             len(run.partition.sizes()),
             np.count_nonzero(run.partition.sizes()),
@@ -394,4 +394,4 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
             )
         else:
             return
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warnings.warn(message, ConvergenceWarning, stacklevel=depth)

@@ -169,7 +169,7 @@ class StreamingKMeans(BaseKMeans):
         dtype = source.rows.X.dtype
         step = partial(self._history_step, dtype) if self.keep_history else None
         result = fit_source(source, method, plan, workers, step, earlier)
-        self._warn_of(result.run, len(source.rows.weights))
+        self._warn_of(result.run, len(source.rows.weights), 5)
         self.__dict__ = self._unfitted_copy(*_OF_THE_STREAM).__dict__
         self._adopt(result._replace(scores=scores), dtype)
         return stream.with_inertia(source.sampled_inertia)
