@@ -11,10 +11,13 @@ from skcluster._runtime.types import Array, Matrix
 
 #: Rows whose median is the origin. A median ignores outliers; a few rows are enough.
 _ORIGIN_SAMPLE = 15
+#: Sparse rows keep zero as their origin unless the median is this share of a typical
+#: squared length. Below it, moving them saves no digit.
+_OFFSET_SHARE = 0.25
 
 
 def origin_of(X: Matrix) -> Array:
-    """Return a float64 point amid the rows, the same whether they are dense or not."""
+    """Return a float64 point amid the rows, or zero if sparse rows lie around that."""
     step = -(-X.shape[0] // _ORIGIN_SAMPLE)
     if isinstance(X, np.ndarray):
         return _median(X[::step])
@@ -22,7 +25,12 @@ def origin_of(X: Matrix) -> Array:
     columns, counts = np.unique(sample.indices, return_counts=True)
     common = columns[2 * counts >= sample.shape[0]]
     if len(common):
-        origin[common] = _median(sample[:, common].toarray())
+        medians = _median(sample[:, common].toarray())
+        # Filling in columns is not worth it for an offset like that of common words.
+        with np.errstate(over="ignore"):
+            typical = np.median(sample.multiply(sample).sum(axis=1))
+            if medians @ medians >= _OFFSET_SHARE * typical:
+                origin[common] = medians
     return origin
 
 

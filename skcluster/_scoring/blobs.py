@@ -96,13 +96,15 @@ def measure_lines(
     X, shares, edges = X[order], shares[order], np.arange(len(means) + 1)
     members = pairwise(labels[order].searchsorted(edges).tolist())
     outgoing = pairwise(starts.searchsorted(edges).tolist())
-    lines, squared_steps = Lines(*np.zeros((3, len(starts)))), steps**2
+    lines, stepped = Lines(*np.zeros((3, len(starts)))), steps.nonzero()[0]
     for mean, rows, own in zip(means, members, outgoing, strict=True):
         inside, leaving = slice(*rows), slice(*own)
-        vectors = means[stops[leaving]] - mean
+        vectors = means[stops[leaving]]
+        vectors -= mean
         lines.squares[leaving] = squares = squared_norms(vectors)
-        vectors /= np.sqrt(squares + (squares == 0))[:, None]
-        places = X[inside] @ vectors.T - vectors @ mean
+        squares = squares + (squares == 0)
+        places = (X[inside] @ vectors.T - vectors @ mean) / np.sqrt(squares)
         lines.variances[leaving] = shares[inside] @ places**2
-        lines.steps[leaving] = vectors**2 @ squared_steps
+        shown = vectors[:, stepped] ** 2 / squares[:, None]
+        lines.steps[leaving] = shown @ steps[stepped] ** 2
     return lines

@@ -16,8 +16,9 @@ from skcluster._runtime.workers import Workers
 from skcluster._solver.geometry import Geometry
 from skcluster._solver.partition import RowPartition
 
-#: Up to this many rows, storing the matrix beats computing some of it twice.
-_STORED_ROWS = 2048
+#: Up to this many rows, or from this many features, storing the matrix beats computing
+#: some of it twice.
+_STORED_ROWS, _STORED_WIDTH = 2048, 512
 #: Float64 arrays of k x n values that are alive at once, and of n values.
 _PER_CLUSTER, _PER_ROW = 6, 200
 #: A row whose two nearest centres are closer than this share of the kernel's values
@@ -55,7 +56,8 @@ class ExactKernel(_GramGeometry):
         self.for_clusters(n_clusters)
         n_rows = len(rows.weights)
         fits = 8 * n_rows**2 <= get_config()["working_memory"] * 2**20
-        if fits and (n_rows <= _STORED_ROWS or kernel.is_slow or n_runs > 2):
+        is_costly = kernel.is_slow or rows.X.shape[1] >= _STORED_WIDTH
+        if fits and (n_rows <= _STORED_ROWS or is_costly or n_runs > 2):
             self.space = KernelSpace(self._computed.stored(), rows.weights)
         self._is_narrow = is_narrow(kernel, self.space.gram, n_clusters)
         if self._is_narrow:
