@@ -16,6 +16,7 @@ from common import (
     run,
     timed,
 )
+from joblib import parallel_config
 from sklearn.preprocessing import scale
 
 from skcluster import KernelKMeans, LloydKMeans
@@ -83,7 +84,8 @@ def peer():
         seconds = race({"ours": lambda X=X, ours=ours: ours.fit(X)}, repeats=3)[0][
             "ours"
         ]
-        peer_seconds = timed(lambda X=X, theirs=theirs: theirs.fit(X))[0]
+        with parallel_config(max_nbytes=None):  # it fails on joblib's read-only maps
+            peer_seconds = timed(lambda X=X, theirs=theirs: theirs.fit(X))[0]
         excess = objective(X, ours.labels_) / objective(X, theirs.labels_) - 1
         ratios.append(peer_seconds / seconds)
         times = duration(seconds), duration(peer_seconds), f"{ratios[-1]:.0f}x"
