@@ -258,12 +258,14 @@ def _measure(
 ) -> Array:
     n_rows, result, checksums = X.shape[0], None, {}
     if n_rows:
-        weights = weights[:, 0] if np.ndim(weights) else weights
+        is_column = np.ndim(weights) > 0
+        weights = weights[:, 0] if is_column else weights
         weights = check_weights(weights, n_rows, may_be_zero=True)
         labels = None if labels is None else labels[:, 0]
         with config_context(assume_finite=is_checked):
             X = check_rows(X)
-        checksums[start.item()] = np.array([_row_checksum(X), _checksum(weights)])
+        of_weights = _checksum(weights) if is_column else (0.0, 0.0)
+        checksums[start.item()] = np.array([_row_checksum(X), of_weights])
         block = Block(
             X, weights, np.arange(start.item(), start.item() + n_rows), labels
         )
