@@ -192,9 +192,10 @@ def test_ctrl_c_stops_a_long_fit_and_its_threads():
         import os, signal, threading
         from cases import SPACES, cloud, make
 
+        # A shell's background jobs inherit a SIGINT that is ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         for space in SPACES:
-            # This compiles every loop first: LLVM's callbacks can swallow an interrupt.
-            make(space, 40).fit(cloud(15_000, 5))
+            make(space, 40).fit(cloud(15_000, 5))  # the fit is to be past compiling
             model = make(space, n_jobs=2).fit(cloud(2500, 5))
             model.set_params(n_clusters=40, n_init=10**6)
             timer = threading.Timer(0.7, os.kill, (os.getpid(), signal.SIGINT))
