@@ -64,10 +64,8 @@ class _Graph:
         return output
 
     def _constant(self, values: ArrayLike) -> str:
-        values, name = (
-            np.array(values),
-            self._scope.get_unique_variable_name("constant"),
-        )
+        values = np.array(values)
+        name = self._scope.get_unique_variable_name("constant")
         kind = np_dtype_to_tensor_dtype(values.dtype)
         self._container.add_initializer(name, kind, values.shape, values.ravel())
         return name
@@ -118,7 +116,7 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     is_farther = node("Greater", costs, node("Add", least, slack))
     found = node("ArgMin", node("Cast", is_farther, to=TensorProto.FLOAT), axis=1)
     if hasattr(model, "trim_distance_"):
-        cutoff = float(model.trim_distance_) ** (1 if on_sphere else 2)
+        cutoff = float(model.trim_distance_) ** model._distance_power
         is_beyond = node("Greater", node("Sub", least, noise), cutoff)
         found = node("Where", is_beyond, np.int64(-1), found)
     node("Reshape", found, np.array([-1], dtype=np.int64), output=labels.full_name)

@@ -12,12 +12,10 @@ import numpy as np
 from skcluster._data.validation import dense
 from skcluster._kernel.expansion import Expansion, nearest_centers
 from skcluster._runtime.types import Array, Matrix
-from skcluster._runtime.workers import Workers, tiles
+from skcluster._runtime.workers import Workers, cache_tiles
 
 #: A diagonal that varies by less than this share is constant, but for rounding.
 _CONSTANT = 1e-6
-#: Kernel values that are read at a time: call overhead against memory.
-_TILE_VALUES = 2**18
 
 
 def nearest_by_block(
@@ -29,7 +27,7 @@ def nearest_by_block(
 
     def fill(tile: slice, rows: Matrix, products: Array) -> None:
         labels[tile], least = nearest_centers(products, model.norms)
-        cuts = tiles(rows.shape[0], 1 + _TILE_VALUES // rows.shape[1])
+        cuts = cache_tiles(*rows.shape)
         own = [_own_values(dense(rows[cut])[:, columns], diagonal) for cut in cuts]
         squares[tile] = least + np.concatenate(own)
 

@@ -13,6 +13,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
+from skcluster._data.rows import generic_direction
 from skcluster._data.validation import (
     check_one_per_row,
     check_rows,
@@ -213,7 +214,7 @@ def _checksum(values: Array) -> tuple[float, float]:
 
 def _row_checksum(X: Matrix) -> tuple[float, float]:
     with np.errstate(all="ignore"):
-        return _checksum(X @ np.sin(np.arange(1, X.shape[1] + 1, dtype=X.dtype)))
+        return _checksum(X @ generic_direction(X.shape[1]).astype(X.dtype))
 
 
 def _require_same(first: Array, now: Array) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from skcluster._data.sampling import spaced
 from skcluster._runtime.compile import Rows, as_rows, compiled
 from skcluster._runtime.types import Array, Matrix
 
@@ -52,7 +53,7 @@ def used_columns(X: Matrix, start: Array | None = None) -> UsedColumns | None:
     """
     is_used, most = np.zeros(X.shape[1], dtype=bool), _USED_SHARE * X.shape[1]
     if isinstance(X, np.ndarray):
-        X[:: 1 + len(X) // _GLANCE].any(axis=0, out=is_used)
+        spaced(X, _GLANCE).any(axis=0, out=is_used)
         if np.count_nonzero(is_used) <= most:
             X.any(axis=0, out=is_used)
     else:
@@ -89,3 +90,19 @@ def _fold(centers: Rows, columns: Array, out: Array) -> None:
                 rest += np.float64(centers[c, j]) * np.float64(centers[c, j])
             out[c, at] = centers[c, gap_end] if at < len(columns) else np.sqrt(rest)
             gap_start = gap_end + np.uint64(1)
+
+
+def folded(X: Matrix, width: int) -> Matrix:
+    """Return rows in at most `width` columns, with about the same distances.
+
+    Columns whose indices agree modulo `width` are added up, with alternate signs.
+    """
+    if X.shape[1] <= width:
+        return X
+    if isinstance(X, np.ndarray):
+        return folded(sparse.csr_array(X), width).toarray()
+    laps, columns = np.divmod(X.indices, width)
+    values = np.where(laps % 2, -X.data, X.data)
+    X = sparse.csr_array((values, columns, X.indptr.copy()), (X.shape[0], width))
+    X.sum_duplicates()
+    return X

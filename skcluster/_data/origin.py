@@ -7,6 +7,7 @@ sparse rows to it fills those columns and no others, and the rows stay sparse.
 import numpy as np
 from scipy import sparse
 
+from skcluster._data.sampling import spaced
 from skcluster._runtime.types import Array, Matrix
 
 #: Rows whose median is the origin. A median ignores outliers; a few rows are enough.
@@ -18,10 +19,10 @@ _OFFSET_SHARE = 0.25
 
 def origin_of(X: Matrix) -> Array:
     """Return a float64 point amid the rows, or zero if sparse rows lie around that."""
-    step = -(-X.shape[0] // _ORIGIN_SAMPLE)
+    sample = spaced(X, _ORIGIN_SAMPLE)
     if isinstance(X, np.ndarray):
-        return _median(X[::step])
-    sample, origin = X[::step], np.zeros(X.shape[1])
+        return _median(sample)
+    origin = np.zeros(X.shape[1])
     columns, counts = np.unique(sample.indices, return_counts=True)
     common = columns[2 * counts >= sample.shape[0]]
     if len(common):

@@ -32,9 +32,7 @@ def distinct_rows(X: Matrix, weights: Array, workers: Workers) -> DistinctRows:
     """
     n_rows, n_features = X.shape
     places, hashes = np.empty(n_rows), np.empty(n_rows, dtype=np.uint64)
-    # No sum of rational multiples of these is zero, so grid points get distinct places.
-    direction = np.sin(np.arange(1.0, n_features + 1))
-    rows = as_rows(X)
+    rows, direction = as_rows(X), generic_direction(n_features)
     workers.over_rows(
         lambda start, stop: _fingerprint(rows, start, stop, direction, places, hashes),
         n_rows,
@@ -56,6 +54,14 @@ def weighted_rows(X: Matrix, weights: Array) -> DistinctRows:
     target = np.where(weights > 0, np.cumsum(weights > 0) - 1, -1)
     kept = X if len(source) == len(weights) else X[source]
     return DistinctRows(kept, weights[source], source, target)
+
+
+def generic_direction(size: int) -> Array:
+    """Return a fixed vector on which different points of a grid have different places.
+
+    No sum of rational multiples of its entries is zero.
+    """
+    return np.sin(np.arange(1.0, size + 1))
 
 
 def squared_norms(X: Matrix) -> Array:

@@ -310,9 +310,8 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         function = getattr(self._predictor(), method)
         if is_dask(X):
             n_columns = self._n_features_out if method == "distances" else None
-            function = deepcopy(
-                function
-            )  # later edits of the centres must not reach it
+            # Later edits of the centres must not reach a lazy result.
+            function = deepcopy(function)
             return apply_lazily(function, check_lazy_rows(X, self), n_columns)
         X = check_rows(X, self)
         with Workers(self._n_threads()) as workers:
@@ -370,10 +369,8 @@ class BaseKMeans(NamedColumnsMixin, ClusterMixin, TransformerMixin, BaseEstimato
         return self.tol
 
     def _warn_of(self, run: Run, n_distinct: int, depth: int = 3) -> None:
-        k, n_filled = (
-            len(run.partition.sizes()),
-            np.count_nonzero(run.partition.sizes()),
-        )
+        sizes = run.partition.sizes()
+        k, n_filled = len(sizes), np.count_nonzero(sizes)
         if run.ending is Ending.MAX_ITER:
             message = (
                 f"The loop had not converged after max_iter={self.max_iter} "

@@ -252,9 +252,8 @@ class KernelKMeans(StreamingKMeans):
         if isinstance(model, Expansion) and self.algorithm_ == "exact":
             shares = np.asarray(model.coef.sum(axis=0))  # each row's part of its mean
         totals = np.bincount(labels, shares)[labels]
-        return points, self._cluster_weights[labels] * shares / np.where(
-            totals, totals, 1
-        )
+        weights = self._cluster_weights[labels] * shares / np.where(totals, totals, 1)
+        return points, weights
 
     def _fitted_model(self) -> Expansion | GraphModel:
         return unpack(self._model)

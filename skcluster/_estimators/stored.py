@@ -28,6 +28,7 @@ from scipy import sparse
 from sklearn.utils import Bunch
 
 from skcluster._data.blocks import is_dask
+from skcluster._data.rows import generic_direction
 from skcluster._kernel.expansion import Expansion
 from skcluster._kernel.graph.geometry import GraphModel, upgrade_graph
 from skcluster._runtime.types import Array
@@ -62,7 +63,7 @@ def unpack(packed: State) -> Expansion | GraphModel:
 
 def checksums(centers: Array) -> Array:
     """Return a number for each centre that changes when the centre does."""
-    return centers @ np.sin(np.arange(1, centers.shape[1] + 1))
+    return centers @ generic_direction(centers.shape[1])
 
 
 def to_stored(attributes: State) -> State:

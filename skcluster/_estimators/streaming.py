@@ -103,13 +103,12 @@ class StreamingKMeans(BaseKMeans):
         self.n_samples_seen_ = n_seen = getattr(self, "n_samples_seen_", 0) + X.shape[0]
         candidates = candidates_of(self.n_clusters) or ()
         size = n_cells(max(candidates, default=getattr(self, "n_clusters_", 8) * 2))
-        errors = np.zeros(X.shape[0])
+        costs = np.zeros(X.shape[0])
         if is_fitted:
             labels, errors = self._predictor().nearest(X, workers)
             costs = np.where(labels < 0, self._borders().cutoff or 0, errors)
         seen, counted = method.view(X, weights, workers)
-        costs = counted * (costs if is_fitted else errors)
-        stream = stream.extended(seen, counted, costs, size, n_seen)
+        stream = stream.extended(seen, counted, counted * costs, size, n_seen)
 
         if is_fitted:
             is_other_k = bool(candidates) and self._n_features_out not in candidates

@@ -11,8 +11,7 @@ import numpy as np
 from skcluster._data.ties import TIE
 from skcluster._euclidean.distances import distance
 from skcluster._euclidean.panels import Panels
-from skcluster._runtime.borrow import borrowing
-from skcluster._runtime.compile import Rows, by_layout, inner, span
+from skcluster._runtime.compile import Rows, borrowing, by_layout, inner, span
 from skcluster._runtime.simd import (
     LANES,
     add_product,
@@ -169,7 +168,9 @@ def upper_bounds(lower: Any, radii: Any, center_radii: Any, panels: Panels) -> A
 
 
 @borrowing
-def rank(panels: Panels, first_slot: int, batch: Batch, size: int) -> tuple[Any, ...]:
+def rank_lanes(
+    panels: Panels, first_slot: int, batch: Batch, size: int
+) -> tuple[Any, ...]:
     """Write `batch.leaders` from `batch.lower`, and return three vectors of bounds.
 
     They are below the leader's squared distance, above it, and below all the others'.
@@ -271,11 +272,9 @@ def closest(
         c = np.uint64(candidates.centers[at])
         square = candidates.squares[at] = scaled_square(rows, i, centers, panels, c)
         least = square if square < least else least
-    label, square = len(centers), least
+    label, square, tied = len(centers), least, least * (1 + TIE)
     for at in range(count):
-        if candidates.centers[at] < label and candidates.squares[at] <= least * (
-            1 + TIE
-        ):
+        if candidates.centers[at] < label and candidates.squares[at] <= tied:
             label, square = candidates.centers[at], candidates.squares[at]
     # There are candidates unless a centre is not a number; callers index by the label.
     return label if label < len(centers) else 0, square

@@ -41,11 +41,8 @@ def pack_positions(
     """Write `positions` in `slots`."""
     origin, scale = panels.origin, panels.scale
     for at in range(len(slots) if len(positions) else 0):
-        panel, lane, c = (
-            slots[at] // LANES,
-            slots[at] % LANES,
-            panels.members[slots[at]],
-        )
+        panel, lane = slots[at] // LANES, slots[at] % LANES
+        c = panels.members[slots[at]]
         is_padding = c == len(centers)
         for j in range(len(origin)):
             value = 0.0 if is_padding else (centers[c, j] - origin[j]) * scale

@@ -15,10 +15,8 @@ from skcluster._runtime.compile import (
     span,
 )
 from skcluster._runtime.types import Array, Matrix
-from skcluster._runtime.workers import Workers, tiles
+from skcluster._runtime.workers import Workers, cache_tiles
 
-#: Values and results in one matrix product: call overhead against cache misses.
-_TILE_VALUES = 2**17
 #: Results under this share of their terms have lost digits, and are redone exactly.
 _CANCELLED = {np.dtype(np.float32): 1e-2, np.dtype(np.float64): 1e-4}
 #: A difference that is this share of its terms keeps 13 digits, more than a tie needs.
@@ -139,8 +137,8 @@ def all_distances(
             out[tile] = rows @ directions
         return _from_products(as_rows(rows), *shared, out[tile])
 
-    size = max(256, int(_TILE_VALUES / (X.size / n_rows + len(centers))))
-    reach = max(workers.map(fill, tiles(n_rows, size))) + radii.max()
+    cuts = cache_tiles(n_rows, X.size / n_rows + len(centers), least=256)
+    reach = max(workers.map(fill, cuts)) + radii.max()
     check_reach(reach)
     if reach > float(np.finfo(X.dtype).max) and not np.isfinite(out).all():
         raise ValueError(f"Distances overflow {X.dtype}: pass X as float64.")

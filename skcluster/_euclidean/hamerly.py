@@ -17,7 +17,7 @@ from skcluster._euclidean.bounds import (
     closest,
     new_batch,
     new_candidates,
-    rank,
+    rank_lanes,
     shortlist,
     write_lower_bounds,
 )
@@ -130,7 +130,7 @@ def _assign(
         write_lower_bounds(directions, panels, zero, batch, all_lanes)
         for lane in range(size if len(barred) else 0):
             batch.lower[lane, barred[batch.rows[lane]]] = np.inf
-        _, upper, others = rank(panels, zero, batch, all_lanes)
+        _, upper, others = rank_lanes(panels, zero, batch, all_lanes)
         store(uppers, 0, upper)
         store(new_gaps, 0, root(others) * DOWN - root(upper) * UP)
 

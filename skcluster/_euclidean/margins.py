@@ -8,7 +8,13 @@ distance to its own centre, and one below its cost in any other cluster.
 import numpy as np
 
 from skcluster._data.rows import squared_norms
-from skcluster._euclidean.bounds import DOWN, UP, new_batch, rank, write_lower_bounds
+from skcluster._euclidean.bounds import (
+    DOWN,
+    UP,
+    new_batch,
+    rank_lanes,
+    write_lower_bounds,
+)
 from skcluster._euclidean.panels import Panels, RoundedCenters
 from skcluster._euclidean.points import Points, fetch
 from skcluster._runtime.compile import Rows, compiled
@@ -23,10 +29,8 @@ class Margins:
         self._points, self._centers = points, centers
         self._offsets = np.zeros(len(centers))
         self._labels = np.zeros(points.n_rows, np.int32)
-        self._own, self._others = (
-            np.full(points.n_rows, np.inf),
-            np.zeros(points.n_rows),
-        )
+        self._own = np.full(points.n_rows, np.inf)
+        self._others = np.zeros(points.n_rows)
 
     def screen(
         self, centers: Array, rows: Array, offsets: Array, reach: Array
@@ -110,7 +114,7 @@ def _screen(
             if first + lane + 2 * LANES < n_doubtful:
                 fetch(directions, rows[doubtful[first + lane + 2 * LANES]])
         write_lower_bounds(directions, panels, zero, batch, all_lanes)
-        _, upper, lower = rank(panels, zero, batch, all_lanes)
+        _, upper, lower = rank_lanes(panels, zero, batch, all_lanes)
         store(found, 0, upper * UP)
         store(found, LANES, lower * DOWN)
         for lane in range(size):

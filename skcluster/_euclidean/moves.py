@@ -42,17 +42,15 @@ def _sparse_distance(rows: Rows, i: int, table: Array, c: int, factor: float) ->
         j, value = entry(rows, i, position)
         stored += (value - table[c, j] * factor) ** 2
         rest -= table[c, j] ** 2
-    if (
-        stored + rest * factor * factor
-        < _CANCELLED * table[c, SQUARE] * factor * factor
-    ):
+    scale = factor * factor
+    if stored + rest * scale < _CANCELLED * table[c, SQUARE] * scale:
         rest, position = 0.0, first
         for column in range(table.shape[1] + SIZE):
             if position < end and rows[1][position] == column:
                 position += np.uint64(1)
             else:
                 rest += table[c, column] ** 2
-    return stored + rest * factor * factor
+    return stored + rest * scale
 
 
 _distance_to_scaled = by_layout(_dense_distance, _sparse_distance)
@@ -139,17 +137,13 @@ def sweep(
     for _ in range(n_passes):
         for at in range(len(visited)):
             i, visit = np.uint64(visited[at]), visit + 1
-            own, target, weight = (
-                np.uint64(labels[i]),
-                np.uint64(targets[i]),
-                weights[i],
-            )
-            last = visit - len(visited)
+            own, target = np.uint64(labels[i]), np.uint64(targets[i])
+            weight, last = weights[i], visit - len(visited)
             if (changed[own] <= last and changed[target] <= last) or own == target:
                 continue
-            near = (
-                _distance(rows, i, table, own, objective) if table[own, SIZE] > 1 else 0
-            )
+            near = 0.0
+            if table[own, SIZE] > 1:
+                near = _distance(rows, i, table, own, objective)
             far = _distance(rows, i, table, target, objective)
             saving = _worth(near, -weight, table[own, MASS], objective)
             cost = _worth(far, weight, table[target, MASS], objective)

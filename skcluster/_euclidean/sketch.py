@@ -9,7 +9,7 @@ import numpy as np
 from skcluster._data.blocks import Block, Blocks
 from skcluster._data.origin import shifted
 from skcluster._data.rows import DistinctRows, distinct_rows, stack
-from skcluster._data.sampling import draw, draw_evenly
+from skcluster._data.sampling import draw, draw_evenly, subsample
 from skcluster._euclidean.axes import leading_axes
 from skcluster._euclidean.distances import own_distances
 from skcluster._euclidean.nearest import nearest_labels
@@ -87,10 +87,11 @@ def _thin(size: int, n_sought: int, seed: int, parts: Sequence[Any]) -> Any:
         return X, weights, positions
     rng = np.random.default_rng([seed, positions[0], len(positions)])
     if not n_sought:
-        rows, chances = draw_evenly(weights, size, rng)
-        return X[rows], weights[rows] / chances, positions[rows]
-    with Workers(1) as workers:
-        rows, weights = sample_rows(Points(X, workers), weights, size, n_sought, rng)
+        rows, weights = subsample(weights, size, rng)
+    else:
+        with Workers(1) as workers:
+            points = Points(X, workers)
+            rows, weights = sample_rows(points, weights, size, n_sought, rng)
     return X[rows], weights, positions[rows]
 
 
@@ -101,13 +102,8 @@ def project_rows(
 
     k centres span k - 1 axes, and little but noise lies beyond the leading ones.
     """
-    size = _AXES_BASE + _AXES_PER_AXIS * n_axes
-    rows, chances = np.arange(points.n_rows), np.ones(points.n_rows)
-    if points.n_rows > size:
-        importance = weights / weights.sum()
-        rows, chances = draw_evenly(importance, size, rng)
-    shares = weights[rows] / chances
-    shares /= shares.sum()
+    rows, weights = subsample(weights, _AXES_BASE + _AXES_PER_AXIS * n_axes, rng)
+    shares = weights / weights.sum()
     unit = points.reach or 1.0  # keeps the products within range
 
     origin = center * points.origin

@@ -25,14 +25,12 @@ from skcluster._euclidean.nearest import (
 from skcluster._euclidean.points import Points
 from skcluster._euclidean.sketch import project_rows, sample_rows
 from skcluster._runtime.types import Array, Matrix
-from skcluster._runtime.workers import Workers, tiles
+from skcluster._runtime.workers import Workers, cache_tiles
 from skcluster._solver.partition import Partition, RowPartition, Rule
 from skcluster._solver.protocol import VectorSpace
 
 #: Derived rows that are nearer than this share of the data's squared radius are equal.
 _DERIVED_NOISE = 1e-14
-#: Values that are gathered at a time: call overhead against cache misses.
-_TILE_VALUES = 2**17
 
 
 class EuclideanSpace(VectorSpace):
@@ -205,10 +203,10 @@ class EuclideanPartition(SummedPartition, RowPartition):
             taken = take_rows(X, rows[tile], alone)
             return own_distances(taken, self.centers, labels[tile], alone)
 
-        size = max(_TILE_VALUES, self.centers.size) / (1 + self.space.points.width)
-        return np.concatenate(
-            [[], *workers.map(measure, tiles(len(rows), int(size) + 1))]
-        )
+        # A tile of sparse rows makes a pass over the centres, and should repay it.
+        width = 1 + self.space.points.width
+        cuts = cache_tiles(len(rows), width, least=1 + int(self.centers.size / width))
+        return np.concatenate([[], *workers.map(measure, cuts)])
 
     def distances_from(self, rows: Array) -> Array:
         X = take_rows(self.space.points.X, rows, self.space.workers)

@@ -17,15 +17,14 @@ from skcluster._euclidean.bounds import (
     closest,
     new_batch,
     new_candidates,
-    rank,
+    rank_lanes,
     scaled_square,
     shortlist,
     write_lower_bounds,
 )
 from skcluster._euclidean.differences import place_row, write_sharp_bounds
 from skcluster._euclidean.panels import Panels
-from skcluster._runtime.borrow import borrowing
-from skcluster._runtime.compile import Rows, compiled, inner
+from skcluster._runtime.compile import Rows, borrowing, compiled, inner
 from skcluster._runtime.simd import (
     LANES,
     at_most,
@@ -68,7 +67,7 @@ class _Block(NamedTuple):
     rivals_lower: Array  #: at most the distance to those of the other groups visited
     queues: Array  #: per group, the places in `rows` of those that must look at it
     queue_lengths: Array
-    ranked: Array  #: (3, `LANES`): the roots of what `rank` gave for the last batch
+    ranked: Array  #: (3, `LANES`): the roots of the last results of `rank_lanes`
 
 
 @compiled
@@ -121,7 +120,7 @@ def assign_by_groups(
             if min(mates_lower, block.rivals_lower[place]) <= groups.upper[i]:
                 batch.rows[0], batch.radii[0] = i, block.radii[place]
                 given = rows, directions, centers, panels, barred, groups
-                label = np.uint32(_settle(*given, label, batch, position, candidates))
+                label = np.uint32(_decide(*given, label, batch, position, candidates))
             changed[n_changed] = i
             n_changed += np.uint64(labels[i] != label)
             labels[i] = label
@@ -215,7 +214,7 @@ def _visit(
             batch.rows[lane], batch.radii[lane] = block.rows[place], block.radii[place]
         write_lower_bounds(directions, panels, first_slot, batch, size)
         _bar(barred, groups, first_slot, batch, size)
-        lowers, uppers, mates = rank(panels, first_slot, batch, size)
+        lowers, uppers, mates = rank_lanes(panels, first_slot, batch, size)
         store(ranked, 0, root(lowers) * DOWN)
         store(ranked, LANES, root(uppers) * UP)
         store(ranked, 2 * LANES, root(mates) * DOWN)
@@ -243,7 +242,7 @@ def _bar(
 
 
 @borrowing
-def _settle(
+def _decide(
     rows: Rows,
     directions: Rows,
     centers: Array,

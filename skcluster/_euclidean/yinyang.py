@@ -12,6 +12,7 @@ from typing import Self
 
 import numpy as np
 
+from skcluster._data.sampling import spaced
 from skcluster._euclidean.bounds import UP
 from skcluster._euclidean.differences import blank_positions, pack_positions
 from skcluster._euclidean.distances import own_distances
@@ -106,9 +107,8 @@ class YinyangBounds:
 
     def _jump_length(self) -> float:
         """Return a step that leaves a cluster, and sends most rows to its group."""
-        sample = slice(None, None, ceil(self._points.n_rows / _JUMP_SAMPLE))
-        upper = self._groups.upper[sample]
-        gaps = self._groups.lower[sample, : self._n_sorted] - upper[:, None]
+        upper, lower = (spaced(bounds, _JUMP_SAMPLE) for bounds in self._groups[:2])
+        gaps = lower[:, : self._n_sorted] - upper[:, None]
         return float(max(np.median(upper), np.median(gaps)))
 
     def _regroup(self, is_sorted: bool = True) -> None:

@@ -8,10 +8,8 @@ import numpy as np
 from skcluster._data.origin import origin_of, shifted
 from skcluster._data.rows import squared_norms
 from skcluster._runtime.types import Array, Matrix
-from skcluster._runtime.workers import tiles
+from skcluster._runtime.workers import cache_tiles
 
-#: Values converted to float64 at a time.
-_TILE_VALUES = 2**17
 #: A row is wild if it is this many times as far from the median as this share of the
 #: rows. The more there are, the farther they must be, or they may be a small cluster.
 _WILD = (0.99, 10), (0.97, 30), (0.9, 100)
@@ -80,7 +78,7 @@ def _wild_rows(X: Matrix, weights: Array) -> Array:
     steps = (np.arange(_QUANTILE_ROWS) + 0.5) / _QUANTILE_ROWS
     picked = edges[:-1].searchsorted(steps * edges[-1])
     origin = origin_of(X[picked[:: _QUANTILE_ROWS // 15]])
-    cuts = tiles(X.shape[0], 1 + _TILE_VALUES * X.shape[0] // max(X.size, 1))
+    cuts = cache_tiles(X.shape[0], X.size / X.shape[0])
     squares = np.concatenate([squared_norms(shifted(X[cut], origin)) for cut in cuts])
     usual = np.sort(squares[picked])
     usual = usual[usual > 0]  # where most rows are equal, the rest give the scale
@@ -103,7 +101,7 @@ def _moments(X: Matrix, shares: Array) -> tuple[Array, Array]:
         return means, np.bincount(X.indices, squares, n_features) + unstored * means**2
     origin = origin_of(X)
     offsets, squares = np.zeros((2, X.shape[1]))
-    for tile in tiles(len(X), 1 + _TILE_VALUES // X.shape[1]):
+    for tile in cache_tiles(*X.shape):
         rows = X[tile] - origin
         offsets += shares[tile] @ rows
         squares += shares[tile] @ np.square(rows, out=rows)

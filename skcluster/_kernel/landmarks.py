@@ -124,9 +124,8 @@ class Landmarks:
             added[:, columns] -= explained @ self.features[:, columns]
 
         gram.workers.map(fill, tiles(len(first), _COLUMNS))
-        on_old = -explained @ self.projection - np.outer(
-            whiten.sum(axis=1), self.origin
-        )
+        on_old = -explained @ self.projection
+        on_old -= np.outer(whiten.sum(axis=1), self.origin)
         zeros = np.zeros((rank, len(new)))
         self.projection = np.block([[self.projection, zeros], [on_old, whiten]])
         self.rows = np.concatenate([self.rows, new])

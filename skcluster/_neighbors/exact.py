@@ -16,7 +16,7 @@ from skcluster._data.ties import coarse
 from skcluster._data.validation import check_reach, dense
 from skcluster._neighbors.scan import Scan
 from skcluster._runtime.types import Array, Matrix
-from skcluster._runtime.workers import Workers, tiles
+from skcluster._runtime.workers import Workers, cache_tiles, tiles
 
 #: A k-d tree beats a scan from this many rows, times this factor for each feature.
 _TREE_ROWS, _TREE_GROWTH = 100, 2.2
@@ -24,8 +24,6 @@ _TREE_ROWS, _TREE_GROWTH = 100, 2.2
 TREE_FEATURES = 6
 #: With fewer queries than this, building the tree costs more than it saves.
 _TREE_QUERIES = 32
-#: Candidates that the tree lists in one call: memory against call overhead.
-_BLOCK = 2**17
 #: Queries in one task: call overhead against even threads and a prompt Ctrl-C.
 _TASK_ROWS = 512
 #: Wider than the rounding of `coarse`, so that no tied row is left out of a ranking.
@@ -85,7 +83,7 @@ def _from_tree(
     unsure = np.flatnonzero(squared[:, -1] <= squared[:, count - 1] * (1 + _TIE_MARGIN))
     found, squared = found[:, :count], squared[:, :count]
     if size < tree.n:
-        for tile in tiles(len(unsure), 1 + _BLOCK // (3 * size)):
+        for tile in cache_tiles(len(unsure), 3 * size):
             rows = unsure[tile]
             found[rows], squared[rows] = _from_tree(
                 tree, queries[rows], count, 2 * size

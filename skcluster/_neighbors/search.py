@@ -9,15 +9,13 @@ from skcluster._runtime.workers import Workers
 EXACT_ROWS = 10_000
 
 
-def all_neighbors(X: Matrix, count: int, workers: Workers) -> tuple[Array, Array]:
-    """Return `nearest_rows(X, X, count, workers)`; for many wide rows, nearly that."""
-    return indexed_neighbors(X, count, workers)[1:]
-
-
-def indexed_neighbors(
+def all_neighbors(
     X: Matrix, count: int, workers: Workers
 ) -> tuple[Cells, Array, Array]:
-    """Return the cells that were searched, if any, and then `all_neighbors`."""
+    """Return the cells that were searched, and `nearest_rows(X, X, count, workers)`.
+
+    There are cells only for many wide rows, whose neighbours are then approximate.
+    """
     cells = homes = None
     if X.shape[0] > max(EXACT_ROWS, count) and X.shape[1] > TREE_FEATURES:
         cells, homes = build_cells(X, count, workers)

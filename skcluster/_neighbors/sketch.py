@@ -3,10 +3,11 @@
 from typing import TypeAlias
 
 import numpy as np
-from scipy import sparse
 
+from skcluster._data.columns import folded
 from skcluster._data.origin import origin_of, shifted
 from skcluster._data.rows import squared_norms
+from skcluster._data.sampling import spaced
 from skcluster._data.validation import dense
 from skcluster._euclidean.axes import leading_axes
 from skcluster._runtime.types import Array, Matrix
@@ -25,11 +26,10 @@ _TASK_ROWS = 1024
 
 def fit_sketch(X: Matrix, width: int) -> Sketch:
     """Return up to `width` axes of `X`, whatever its storage and its units."""
-    n_rows, n_features = X.shape
-    if n_features <= width:
+    if X.shape[1] <= width:
         return None
     origin = origin_of(X)
-    sample = _folded(shifted(X[:: -(-n_rows // _SAMPLE)], origin))
+    sample = folded(shifted(spaced(X, _SAMPLE), origin), _FOLDED)
     # Rows count by direction alone, or a wild one would hide every other axis.
     norms = squared_norms(sample)
     shares = 1 / np.where(norms > 0, norms, np.inf)[:, None]
@@ -42,18 +42,9 @@ def sketched(X: Matrix, sketch: Sketch, workers: Workers) -> Array:
     """Return the coordinates of any rows."""
     if sketch is None:
         return dense(X)
+    origin, axes = sketch["origin"], sketch["axes"]
     parts = workers.map(
-        lambda tile: _folded(shifted(X[tile], sketch["origin"])) @ sketch["axes"],
+        lambda tile: folded(shifted(X[tile], origin), _FOLDED) @ axes,
         tiles(X.shape[0], _TASK_ROWS),
     )
     return np.vstack(parts)
-
-
-def _folded(X: Matrix) -> Matrix:
-    """Add up the columns whose indices agree modulo `_FOLDED`."""
-    if X.shape[1] <= _FOLDED:
-        return X
-    X = sparse.csr_array(X)
-    return sparse.csr_array(
-        (X.data, X.indices % _FOLDED, X.indptr), (X.shape[0], _FOLDED)
-    )

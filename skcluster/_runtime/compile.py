@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import numba
 import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import overload
+from numba.extending import overload, register_jitable
 
 from skcluster._runtime.types import Array, Matrix
 
@@ -111,6 +111,16 @@ def by_layout(
 def inner(function: Callable[..., Any]) -> Callable[..., Any]:
     """Mark a helper that only compiled code calls; it needs no Python wrapper."""
     return by_layout(function)
+
+
+def borrowing(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Mark an `inner` helper that allocates nothing, and so counts no references.
+
+    Otherwise a call counts a reference to every array in its named tuples, with atomic
+    instructions that can take longer than the work. Numba removes them only where the
+    branches are simple. The other options are those of the caller.
+    """
+    return register_jitable(_nrt=False, forceinline=True)(function)
 
 
 def as_rows(X: Matrix) -> Rows:

@@ -21,11 +21,18 @@ WORTH_A_THREAD = 300_000
 _LONGEST_TASK = 20_000_000
 #: Tasks between two updates of a progress bar.
 _TASKS_PER_STEP = 16
+#: Values that NumPy works on at a time: call overhead against cache misses.
+_CACHED_VALUES = 2**17
 
 
 def tiles(n_rows: int, size: int) -> list[slice]:
     """Cut `range(n_rows)` into slices of `size` rows."""
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def cache_tiles(n_rows: int, row_values: float, least: int = 1) -> list[slice]:
+    """Cut rows into slices that fit the cache, but have `least` rows or more."""
+    return tiles(n_rows, max(least, int(_CACHED_VALUES / max(row_values, 1))))
 
 
 class Workers:

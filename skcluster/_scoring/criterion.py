@@ -10,7 +10,7 @@ from skcluster._data.ties import coarse
 from skcluster._neighbors.exact import nearest_rows
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
-from skcluster._scoring.borders import Borders, Scene, find_borders
+from skcluster._scoring.evidence import Evidence, Scene, weigh_borders
 from skcluster._scoring.valleys import cohesion
 
 #: Earnings count by the chance that a walk of this many steps stays in its cluster.
@@ -26,7 +26,7 @@ def criterion(scene: Scene, labels: Array, is_kept: Array, workers: Workers) -> 
     labels = renumbered(labels)
     if not labels.any():
         return 0.0
-    borders = find_borders(scene, labels, is_kept, workers)
+    borders = weigh_borders(scene, labels, is_kept, workers)
     bits, credits = np.array([merge[2:] for merge in merges(borders)]).T
     # The bits of all the borders of a tree sum to the entropy of the clusters' sizes.
     # What is left over belongs to clusters so far apart that they have no border.
@@ -61,7 +61,7 @@ def split_bits(first: float, second: float) -> float:
     return sum(share * log2(both / share) for share in (first, second) if share > 0)
 
 
-def merges(borders: Borders) -> Iterator[tuple[int, int, float, float]]:
+def merges(borders: Evidence) -> Iterator[tuple[int, int, float, float]]:
     """Merge the clusters across their weakest borders, by Kruskal's algorithm.
 
     Yields the two clusters, the bits and the credit of each border that joins groups.

@@ -9,12 +9,12 @@ from skcluster._data.validation import dense
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
 from skcluster._scoring.blobs import Blobs, as_blobs
-from skcluster._scoring.borders import Scene
 from skcluster._scoring.criterion import adopted, criterion, renumbered
-from skcluster._scoring.profiles import choose_landmarks, coordinate_map
+from skcluster._scoring.evidence import Scene
+from skcluster._scoring.precomputed import coordinate_map, rows_to_keep
 from skcluster._scoring.sample import n_graph_rows, n_moment_rows, thin
 from skcluster._scoring.steps import column_steps
-from skcluster._scoring.valleys import Graph, neighbor_graph
+from skcluster._scoring.valleys import Links, link_neighbors
 
 
 class Judge:
@@ -37,7 +37,7 @@ class Judge:
         self._workers, self._source = workers, np.arange(len(weights))
         if self.is_curved:
             if landmark_gram is None:
-                kept, _, landmarks = choose_landmarks(weights)
+                kept, _, landmarks = rows_to_keep(weights)
                 X = dense(X[:, kept[landmarks]])
                 landmark_gram = X[kept[landmarks]].astype(np.float64)
             X, weights, self._source, _ = distinct_rows(X, weights, workers)
@@ -74,9 +74,9 @@ class Judge:
         return self._X[self._nodes].astype(np.float64, copy=False)
 
     @cached_property
-    def graph(self) -> Graph:
+    def graph(self) -> Links:
         """The neighbour graph, which is the same for every k."""
-        return neighbor_graph(self.nodes, self.node_weights, self._workers)
+        return link_neighbors(self.nodes, self.node_weights, self._workers)
 
     @cached_property
     def steps(self) -> Array:

@@ -10,8 +10,8 @@ from skcluster._data.validation import dense
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
 from skcluster._scoring.blobs import Blobs, as_blobs, joined
-from skcluster._scoring.borders import Scene, Shapes
 from skcluster._scoring.criterion import adopted, criterion
+from skcluster._scoring.evidence import Scene, Shapes
 from skcluster._scoring.judge import Judge
 from skcluster._scoring.regroup import across_holes, clumps, merged_to, unseen_apart
 from skcluster._scoring.summary import (
@@ -21,7 +21,7 @@ from skcluster._scoring.summary import (
     stored_clusters,
     was_made_from,
 )
-from skcluster._scoring.valleys import neighbor_graph
+from skcluster._scoring.valleys import link_neighbors
 
 
 def score_model(
@@ -85,7 +85,7 @@ def _pooled(
         X, weights, kept_labels = kept
         weights = np.r_[graph.weights, (kept_labels >= 0) * weights / weights.mean()]
         nodes = distinct_rows(stack([judge.nodes, X]), weights, workers)
-        graph = neighbor_graph(nodes.X, nodes.weights, workers)
+        graph = link_neighbors(nodes.X, nodes.weights, workers)
         owners = np.r_[owners, clusters.labels.searchsorted(kept_labels)][nodes.source]
         pieces = across_holes(graph, labels[owners], owners >= n_trained)
         if pieces is not None and is_kept.all():

@@ -12,15 +12,15 @@ from scipy.sparse.csgraph import connected_components
 
 from skcluster._runtime.types import Array
 from skcluster._runtime.workers import Workers
-from skcluster._scoring.borders import Borders, Scene, find_borders
 from skcluster._scoring.criterion import merges, renumbered, split_bits
-from skcluster._scoring.valleys import Graph
+from skcluster._scoring.evidence import Evidence, Scene, weigh_borders
+from skcluster._scoring.valleys import Links
 
 #: Edges from each row that hold a clump together. Fewer would leave crumbs.
 _CLUMPING = 5
 
 
-def clumps(graph: Graph) -> Array:
+def clumps(graph: Links) -> Array:
     """Return a number for each node, shared by all that near neighbours link it to."""
     return _components(graph.neighbors[:, :_CLUMPING])
 
@@ -38,14 +38,14 @@ def unseen_apart(
     names = np.empty(pieces.max() + 1, dtype=np.intp)
     names[pieces] = labels
     # The trained clusters are the first pieces, so they come first in their pairs.
-    (first, second), credits, _ = find_borders(scene, pieces, is_kept, workers)
+    (first, second), credits, _ = weigh_borders(scene, pieces, is_kept, workers)
     rejoins = (first < n_trained) & (names[first] == names[second]) & (credits <= 0)
     groups = np.arange(len(names))
     groups[second[rejoins]] = first[rejoins]
     return renumbered(groups[pieces])
 
 
-def across_holes(graph: Graph, labels: Array, is_held_out: Array) -> Array | None:
+def across_holes(graph: Links, labels: Array, is_held_out: Array) -> Array | None:
     """Return the nodes' clusters, broken into components, if they only cut at holes.
 
     A fold leaves holes in a thin shape, and the model takes them for borders. Then its
@@ -66,10 +66,10 @@ def merged_to(
     n_spare = labels.max() + 1 - n_clusters
     if n_spare <= 0:
         return labels
-    pairs, credits, shares = find_borders(scene, labels, is_kept, workers)
+    pairs, credits, shares = weigh_borders(scene, labels, is_kept, workers)
     earnings = credits * [split_bits(*sides) for sides in shares[pairs.T].tolist()]
     groups = np.arange(len(shares))
-    for first, second, *_ in islice(merges(Borders(pairs, earnings, shares)), n_spare):
+    for first, second, *_ in islice(merges(Evidence(pairs, earnings, shares)), n_spare):
         groups[groups == groups[second]] = groups[first]
     return groups[labels]
 

@@ -24,14 +24,15 @@ import numpy as np
 from scipy import sparse
 
 from skcluster._data.columns import UsedColumns, used_columns
-from skcluster._data.rows import distinct_rows, take_rows
+from skcluster._data.rows import distinct_rows, generic_direction, take_rows
+from skcluster._data.sampling import spaced
 from skcluster._data.ties import TIE
 from skcluster._data.validation import dense
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
 from skcluster._scoring.blobs import as_blobs, bulk, measure_lines, nearest_means
 from skcluster._scoring.criterion import renumbered
-from skcluster._scoring.profiles import choose_landmarks
+from skcluster._scoring.precomputed import rows_to_keep
 from skcluster._scoring.sample import ROWS_PER_CLUSTER, n_graph_rows, thin
 from skcluster._scoring.steps import column_steps
 
@@ -74,7 +75,7 @@ def summarize(
     """
     summary, workers = blank_summary(geometry, n_clusters), Workers()
     if geometry == "precomputed":
-        chosen, kept_weights, landmarks = choose_landmarks(weights)
+        chosen, kept_weights, landmarks = rows_to_keep(weights)
         X = dense(X[:, chosen[landmarks]])
         return summary | {
             "fingerprint": _fingerprint(distinct_rows(X, weights, workers).X),
@@ -147,7 +148,7 @@ def describe(
     X, labels = parts.means, renumbered(labels)
     blobs, shares = bulk(parts, labels, is_kept[is_kept], workers)
     nearest = nearest_means(blobs.means, workers)
-    steps = column_steps(X[:: -(-len(labels) // _STEP_ROWS)])
+    steps = column_steps(spaced(X, _STEP_ROWS))
     ends = np.repeat(np.arange(len(names)), nearest.shape[1]), nearest.ravel()
     along = measure_lines(X, labels, shares, blobs.means, ends, steps).variances
     shapes = _shapes(nearest, along.reshape(nearest.shape), blobs.variances)
@@ -164,8 +165,8 @@ def was_made_from(summary: Summary, X: Matrix) -> bool:
 
 def _fingerprint(X: Matrix) -> tuple[int, Array]:
     """Return the number of rows, and a mix of a few of them."""
-    few = X[:: -(-X.shape[0] // _FINGERPRINT_ROWS)]
-    mix = np.sin(np.arange(1.0, few.shape[0] + 1)) @ few
+    few = spaced(X, _FINGERPRINT_ROWS)
+    mix = generic_direction(few.shape[0]) @ few
     if len(mix) > _FINGERPRINT_WIDTH:
         columns = mix.nonzero()[0]
         mix = np.bincount(

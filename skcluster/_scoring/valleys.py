@@ -16,7 +16,7 @@ _ASKED = 8
 _CUT = 0.2
 
 
-class Graph(NamedTuple):
+class Links(NamedTuple):
     """Each node's nearest other nodes, nearest first."""
 
     neighbors: Array
@@ -25,7 +25,7 @@ class Graph(NamedTuple):
     weights: Array  #: of the nodes, with a mean of 1
 
 
-def neighbor_graph(X: Matrix, weights: Array, workers: Workers) -> Graph:
+def link_neighbors(X: Matrix, weights: Array, workers: Workers) -> Links:
     """Link each row of `X` to its nearest."""
     X, size = X.astype(np.float64, copy=False), min(_NEIGHBORS + 1, len(weights))
     found, lengths = nearest_rows(X, X, size, workers)
@@ -34,11 +34,11 @@ def neighbor_graph(X: Matrix, weights: Array, workers: Workers) -> Graph:
     is_mutual[:, :, 0] = False
     returned = is_mutual.argmax(axis=2)
     ranks = np.where(returned > 0, np.maximum(returned, range(1, size)), size)
-    return Graph(neighbors, lengths[:, 1:], ranks, weights / weights.mean())
+    return Links(neighbors, lengths[:, 1:], ranks, weights / weights.mean())
 
 
 def crossings(
-    graph: Graph, labels: Array, variances: Array
+    graph: Links, labels: Array, variances: Array
 ) -> tuple[Array, Array, Array]:
     """Count the edges across each cluster's middle, and those between clusters.
 
@@ -59,7 +59,7 @@ def crossings(
     return across, ends, edges[crossing] / 2
 
 
-def cohesion(graph: Graph, labels: Array) -> float:
+def cohesion(graph: Links, labels: Array) -> float:
     """Return the share of the nodes' nearest neighbours that are in their cluster.
 
     A node is asked for no more neighbours than its cluster could give it.

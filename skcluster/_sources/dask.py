@@ -60,10 +60,8 @@ class OnDask(Source):
     def outcome(
         self, geometry: Geometry, partition: Partition, *, is_final: bool
     ) -> Outcome:
-        centers, borders = (
-            geometry.model(partition.centers),
-            geometry.borders(partition),
-        )
+        centers = geometry.model(partition.centers)
+        borders = geometry.borders(partition)
         model = bordered(centers, borders)
         measure = partial(_survey, model, len(partition.sizes()))
         inertia, _, nearest = self._blocks.reduce(measure, _merge_surveys)

@@ -39,10 +39,8 @@ class InMemory(Source):
         self, geometry: Geometry, partition: Partition, *, is_final: bool
     ) -> Outcome:
         assert isinstance(partition, RowPartition)
-        centers, borders = (
-            geometry.model(partition.centers),
-            geometry.borders(partition),
-        )
+        centers = geometry.model(partition.centers)
+        borders = geometry.borders(partition)
         model, rows, workers = bordered(centers, borders), self.rows, self._workers
         if isinstance(partition.rule, Limits):
             labels, inertia, nearest = self._dealt(partition, partition.rule)

@@ -8,13 +8,13 @@ import numpy as np
 from skcluster._bordered import bordered
 from skcluster._data.blocks import Block
 from skcluster._data.rows import distinct_rows, squared_norms, stack
-from skcluster._data.sampling import draw_evenly
+from skcluster._data.sampling import subsample
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers, tiles
 from skcluster._solver.geometry import Geometry, Method, Model, Outcome, Source
 from skcluster._solver.partition import Borders, Partition, nearest_members
 from skcluster._solver.rules.trim import farthest_kept
-from skcluster._sources.cells import Cells, fold
+from skcluster._sources.microclusters import MicroClusters, fold
 
 #: Cells: a base, and more for each cluster. More lower the inertia, and cost time.
 _CELLS_BASE, _CELLS_PER_CLUSTER = 512, 32
@@ -106,15 +106,15 @@ class Stream(NamedTuple):
             return self
         X, weights = map(stack, zip(*self.pending, strict=True))
         rng = np.random.default_rng([self.seed, n_seen, 1])
-        cells = Cells(*self.cells)
+        cells = MicroClusters(*self.cells)
         size = max(_PENDING, 2 * n_cells) * 2  # more would open too few cells at a time
         for tile in tiles(len(weights), size):
             cells = fold(cells, X[tile], weights[tile], n_cells, rng, workers)
         X, weights = stack([self.sample[0], X]), np.r_[self.sample[1], weights]
         if len(weights) > _SAMPLE:
             order = rng.permutation(len(weights))
-            drawn, chances = draw_evenly(weights[order], _SAMPLE, rng)
-            X, weights = X[order[drawn]], weights[order[drawn]] / chances
+            drawn, weights = subsample(weights[order], _SAMPLE, rng)
+            X = X[order[drawn]]
         return self._replace(cells=cells[:], sample=(X, weights), pending=())
 
     def with_inertia(self, sampled: float) -> "Stream":
@@ -152,11 +152,8 @@ class Streamed(Source):
             weights = weights * np.sqrt(squared_norms(means))
         means = means.astype(np.result_type(batch[0].dtype, stream.sample[0].dtype))
         self.rows = distinct_rows(*method.view(means, weights, workers), workers)
-        self.longest, self._batch, self._workers = (
-            len(self.rows.weights),
-            batch,
-            workers,
-        )
+        self.longest = len(self.rows.weights)
+        self._batch, self._workers = batch, workers
         self._trim, self._sample = trim, distinct_rows(*stream.sample, workers)
         self._is_sampled = stream.is_sampled
         self._cutoff = None if self._is_sampled else cutoff
@@ -175,10 +172,8 @@ class Streamed(Source):
     def outcome(
         self, geometry: Geometry, partition: Partition, *, is_final: bool
     ) -> Outcome:
-        centers, borders = (
-            geometry.model(partition.centers),
-            geometry.borders(partition),
-        )
+        centers = geometry.model(partition.centers)
+        borders = geometry.borders(partition)
         X, weights, *_ = self._sample if len(self._sample.weights) else self.rows
         uncut = borders and borders._replace(cutoff=np.inf)
         labels, errors = bordered(centers, uncut).nearest(X, self._workers)
@@ -186,14 +181,10 @@ class Streamed(Source):
             kept = farthest_kept(errors, weights, self._trim * weights.sum())
             cutoff = self._cutoff or kept * (1 + 1e-6)
             borders = (borders or Borders())._replace(cutoff=cutoff)
-            labels, errors = (
-                np.where(errors > cutoff, -1, labels),
-                errors.clip(max=cutoff),
-            )
-        self._labelled, self.sampled_inertia = (
-            (X, weights, labels),
-            float(weights @ errors),
-        )
+            labels = np.where(errors > cutoff, -1, labels)
+            errors = errors.clip(max=cutoff)
+        self._labelled = X, weights, labels
+        self.sampled_inertia = float(weights @ errors)
         model, k = bordered(centers, borders), len(partition.sizes())
         labels, errors = model.nearest(self._batch[0], self._workers)
         described = describe_batch(

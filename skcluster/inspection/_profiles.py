@@ -70,10 +70,8 @@ class Numbers(Profile):
         # A row's rank is the weight below it less the weight above it. Within a
         # cluster these cancel, so their sum compares the cluster with the rest.
         edges = np.flatnonzero(np.r_[True, values[1:] != values[:-1], True])
-        ranks = (running[edges[:-1]] + running[edges[1:]] - total).repeat(
-            np.diff(edges)
-        )
-        sums = np.bincount(labels, weights * ranks, count)
+        ranks = running[edges[:-1]] + running[edges[1:]] - total
+        sums = np.bincount(labels, weights * ranks.repeat(np.diff(edges)), count)
         self.contrasts = ratio(sums, sizes * (sizes.sum() - sizes))
 
         self._overall = _quantiles(values, weights, np.array([total]), [0.5]).item()

@@ -91,9 +91,8 @@ def survey(
     if len(indices) < n_rows or is_lazy:
         X = take(X, indices)
         rows = prepare(steps, X)
-    weights = ratio(sizes, np.bincount(labels % len(sizes), minlength=len(sizes)))[
-        labels
-    ]
+    n_read = np.bincount(labels % len(sizes), minlength=len(sizes))
+    weights = ratio(sizes, n_read)[labels]
     if is_lazy:  # Dask may give the rows in another order at each reading
         labels = clusterer.predict(rows)
 

@@ -84,10 +84,8 @@ def _score(
         return worst
     if not is_kept.all() and metric.func is not separation_score:
         X, labels = check_rows(X)[is_kept], labels[is_kept]
-        is_square = get_tags(clusterer).input_tags.pairwise and X.shape[1] == len(
-            is_kept
-        )
-        X = X[:, is_kept] if is_square else X
+        if get_tags(clusterer).input_tags.pairwise and X.shape[1] == len(is_kept):
+            X = X[:, is_kept]
     try:
         score = sign * float(metric(X, labels))
     except (ValueError, ZeroDivisionError):

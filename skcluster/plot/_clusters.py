@@ -159,10 +159,9 @@ def _is_crowded(sample: Sample, view: View) -> bool:
     if not is_projected or not _FEW_CLUSTERS < len(clusters) <= _MOST_NUMBERED:
         return False
     points = view.points[is_kept]
-    means = np.c_[[np.bincount(labels, axis) for axis in points.T]] / np.bincount(
-        labels
-    )
-    return (pairwise_distances_argmin(points, means.T) == labels).mean() < _IN_PLACE
+    sums = np.column_stack([np.bincount(labels, axis) for axis in points.T])
+    means = sums / np.bincount(labels)[:, None]
+    return (pairwise_distances_argmin(points, means) == labels).mean() < _IN_PLACE
 
 
 def _draw_map(ax: Axes | None, sample: Sample, terms: list[list[str]]) -> Axes:

@@ -34,7 +34,7 @@ def all_bounds(rows, directions, radii, panels, positions, lower, sharp, ranked)
     bounds.write_lower_bounds(directions, panels, zero, batch, size)
     for lane, slot in np.ndindex(lower.shape):
         lower[lane, slot] = batch.lower[lane, slot]
-    below, above, others = bounds.rank(panels, zero, batch, size)
+    below, above, others = bounds.rank_lanes(panels, zero, batch, size)
     store(ranked, 0, below)
     store(ranked, LANES, above)
     store(ranked, 2 * LANES, others)

@@ -86,7 +86,7 @@ class TestCells:
     def test_most_true_neighbours_are_found(self, n_features, wild):
         X = sheet(n_features)
         X[0] += wild
-        index, found, lengths = search.indexed_neighbors(X, 8, Workers())
+        index, found, lengths = search.all_neighbors(X, 8, Workers())
         assert index["upper"] is not None
         assert_array_equal(found[:, 0], range(len(X)))
         assert_allclose(lengths, np.linalg.norm(X[found] - X[:, None], axis=2))
@@ -96,28 +96,28 @@ class TestCells:
     @pytest.mark.parametrize("n_features", [10, 150])
     def test_storage_units_and_threads_change_nothing(self, n_features):
         X = sheet(n_features, 1500).clip(0)
-        found = search.all_neighbors(X, 8, Workers())[0]
+        found = search.all_neighbors(X, 8, Workers())[1]
         for other in sparse.csr_array(X), X * 1e-40, X + 1e4:
             with Workers(3) as workers:
-                assert_array_equal(search.all_neighbors(other, 8, workers)[0], found)
+                assert_array_equal(search.all_neighbors(other, 8, workers)[1], found)
 
     @every_form
     def test_a_query_gets_its_row_s_answer_in_any_batch(self, form):
         X = blobs(2500, 80)[0]
-        index, found, _ = search.indexed_neighbors(X, 8, Workers())
+        index, found, _ = search.all_neighbors(X, 8, Workers())
         for rows in slice(7, 8), slice(None, None, -9):
             again = cells.nearest_in_cells(X, index, form(X[rows]), 8, Workers())[0]
             assert_array_equal(again, found[rows])
 
     def test_an_outlier_s_cell_borrows_from_the_next_and_not_from_all(self):
         X = np.r_[sheet(10), 50 * cloud(30, 10)]
-        index = search.indexed_neighbors(X, 8, Workers())[0]
+        index = search.all_neighbors(X, 8, Workers())[0]
         small = np.flatnonzero(np.diff(index["starts"]) < 8)
         assert len(small)
         assert all(8 <= len(cells._members(index, c, 8)) < 1000 for c in small)
 
     def test_a_cell_with_too_few_rows_still_answers(self):
         X = sheet(10, 600)
-        index = search.indexed_neighbors(X, 2, Workers())[0]
+        index = search.all_neighbors(X, 2, Workers())[0]
         found = cells.nearest_in_cells(X, index, X[:5], 600, Workers())[0]
         assert_array_equal(found, cdist(X[:5], X).argsort(axis=1))

@@ -15,7 +15,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from skcluster._estimators.base import BaseKMeans
 from skcluster._runtime.workers import Workers
-from skcluster._sources.cells import Cells, fold
+from skcluster._sources.microclusters import MicroClusters, fold
 
 
 def feed(model, X, size, weights=None):
@@ -241,7 +241,7 @@ def test_what_a_stream_cannot_do_is_refused():
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_cells_keep_the_weight_the_mean_and_the_scatter(form):
     X, weights = cloud(3000), np.random.default_rng(0).uniform(0.1, 3, 3000)
-    cells, rng = Cells(form(X[:0]), weights[:0], 0.0), np.random.default_rng(0)
+    cells, rng = MicroClusters(form(X[:0]), weights[:0], 0.0), np.random.default_rng(0)
     for rows in np.argsort(X[:, 0]).reshape(10, -1):
         cells = fold(cells, form(X[rows]), weights[rows], 50, rng, Workers())
     means = sparse.csr_array(cells.means).toarray()

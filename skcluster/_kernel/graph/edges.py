@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from skcluster._data.ties import coarse
 from skcluster._neighbors.cells import Cells
 from skcluster._neighbors.exact import nearest_rows, pair_distances
-from skcluster._neighbors.search import indexed_neighbors
+from skcluster._neighbors.search import all_neighbors
 from skcluster._runtime.compile import compiled
 from skcluster._runtime.memory import require_memory
 from skcluster._runtime.types import Array, Matrix
@@ -70,7 +70,7 @@ def neighbor_graph(
     widened = n_neighbors * (1 + (_WIDENING - 1) * concentration)
     count = max(size, 1 + int(min(widened, _ROOT_SHARE * np.sqrt(n_rows))))
     require_memory(n_rows * count * _PER_EDGE, "Lower n_neighbors, or fit a sample.")
-    cells, indices, distances = indexed_neighbors(X, count, workers)
+    cells, indices, distances = all_neighbors(X, count, workers)
     indices, radii = indices.astype(np.int32), distances[:, :size].mean(axis=1)
 
     strengths = _shared_neighbors(indices, workers) ** _SHARED_POWER

@@ -19,7 +19,7 @@ from skcluster._kernel.graph.geometry import GraphKernel
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
 from skcluster._solver.geometry import Geometry, Model
-from skcluster._solver.rules.remote import find_anchors, reach_of
+from skcluster._solver.rules.remote import find_anchors, remote_beyond
 
 #: Anchors that outline the rows: more follow thin shapes, and slow `predict`.
 _N_ANCHORS = 1024
@@ -48,7 +48,7 @@ class TrimmedGraph(Geometry):
         flat = EuclideanSpace(rows.X, rows.weights, workers)
         anchors = rows.X[find_anchors(flat, trim, n_clusters, _N_ANCHORS)]
         squares = _remoteness(anchors, rows.X, workers)
-        reach = reach_of(squares, rows.weights, trim)
+        reach = remote_beyond(squares, rows.weights, trim)
         self.reference = {"anchors": anchors, "reach": reach}
         self._rows, self._penalties = rows, _penalties(squares, reach)
         nodes = kept_rows(rows, self._penalties == 0)

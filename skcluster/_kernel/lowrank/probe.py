@@ -7,7 +7,7 @@ of any centre.
 import numpy as np
 
 from skcluster._data.rows import squared_norms
-from skcluster._data.sampling import draw_evenly
+from skcluster._data.sampling import subsample
 from skcluster._euclidean.axes import leading_axes
 from skcluster._kernel.gram import ComputedGram
 from skcluster._kernel.landmarks import Landmarks
@@ -33,10 +33,7 @@ class Probe:
         n_clusters: int,
         rng: np.random.Generator,
     ) -> None:
-        self._rows = np.arange(len(weights))
-        if len(weights) > _ROWS:
-            self._rows, chances = draw_evenly(weights, _ROWS, rng)
-            weights = weights[self._rows] / chances
+        self._rows, weights = subsample(weights, _ROWS, rng)
         K = gram.against(gram.X[self._rows], gram.X[self._rows])
         self._shares = shares = weights / weights.sum()
         self._variance = shares @ (K.diagonal() - K @ shares)

@@ -56,9 +56,8 @@ class Rules(NamedTuple):
         fewest, most = self.feasible(weights)
         floor, cap = (f"{name}={size}" for name, size in _named(*self[:2]))
         unit = "rows" if (weights == 1).all() else "rows by weight"
-        rest = f"there are {kept:.10g}" + (
-            f" after trim={self.trim}" if self.trim else ""
-        )
+        after = f" after trim={self.trim}" if self.trim else ""
+        rest = f"there are {kept:.10g}{after}"
         if self.max_size is not None and lower > upper * (1 + _ROUNDING):
             raise ValueError(
                 f"{floor} is more than {cap}: no cluster has at least {lower:.10g} and "

@@ -10,6 +10,7 @@ from skcluster._solver.partition import RowPartition
 from skcluster._solver.protocol import VectorSpace
 from skcluster._solver.rules.limits import Limits
 from skcluster._solver.rules.request import Rules
+from skcluster._solver.search.breathing import beside
 from skcluster._solver.seeding import best_addition
 
 #: Rows that swaps under limits are tried on: a base, and more for each cluster. More
@@ -25,8 +26,6 @@ _COSTLY, _MORE_PATIENCE = 1.2, 4
 _GAIN = 1e-3
 #: A swap is dropped if it is worse by this share after a rough descent.
 _HOPELESS = 5e-3
-#: A centre that splits a cluster starts this share of the way out to one of its rows.
-_NUDGE = 0.1
 
 
 def trimmed_swaps(
@@ -36,10 +35,8 @@ def trimmed_swaps(
 
     This frees a centre that far rows hold, and finds a cluster that looked remote.
     """
-    best, k = (
-        settle(space.partition(centers, rules.trimming(space.weights))),
-        len(centers),
-    )
+    k = len(centers)
+    best = settle(space.partition(centers, rules.trimming(space.weights)))
     for _ in range(k if k > 1 else 0):
         free, borders = space.partition(best.centers), best.borders()
         assert borders is not None
@@ -103,9 +100,7 @@ def _swapped(
     leaver = draw(1 / (len(prices) + 1 - places), 1, rng)[0]
     row = draw(errors / places[partition.labels], 1, rng)
     host = partition.labels[row[0]]
-    centers[leaver] = centers[host] + _NUDGE * (
-        space.centers_at(row)[0] - centers[host]
-    )
+    centers[leaver] = beside(centers[host], space.centers_at(row)[0])
     prices[leaver] = prices[host]
     return centers, prices
 

@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 from scipy.sparse import csgraph
 
-from skcluster._data.sampling import draw_evenly
+from skcluster._data.sampling import subsample
 from skcluster._runtime.types import Array
 from skcluster._runtime.workers import tiles
 from skcluster._solver.partition import Parts
@@ -69,7 +69,7 @@ class Transport:
             labels, options, _ = self._rounds(costs, leeway)
         changes = _changes(self.prices, start)
         self._leeway = _HEADROOM * (changes + changes.mean())
-        return labels, _settle(options, self._weights, labels)
+        return labels, _read_flows(options, self._weights, labels)
 
     def central_prices(self, costs: Costs) -> Array:
         """Return prices that prove the last solution, with no needless tie.
@@ -147,8 +147,7 @@ class Transport:
 
     def _take_prices_from_sample(self, costs: Costs) -> None:
         count = len(self._rows) // _THINNING
-        drawn, chances = draw_evenly(self._weights, count, np.random.default_rng(0))
-        weights = self._weights[drawn] / chances
+        drawn, weights = subsample(self._weights, count, np.random.default_rng(0))
         weights *= self._weights.sum() / weights.sum()
         sample = Transport(weights, self._lower, self._upper, self._rows[drawn])
         sample.prices = self.prices
@@ -203,7 +202,7 @@ def _cheapest(
     return rows[is_kept], clusters[is_kept], extra[is_kept]
 
 
-def _settle(options: Options, weights: Array, labels: Array) -> Parts:
+def _read_flows(options: Options, weights: Array, labels: Array) -> Parts:
     """Write the rows' new clusters to `labels`; return the pieces of parted rows."""
     is_used = options.flows > _CRUMB * weights[options.rows]
     used = Parts(options.rows, options.clusters, options.flows).where(is_used)

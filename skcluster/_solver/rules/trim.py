@@ -45,10 +45,8 @@ def safe_cutoff(kept: float, trimmed: float, partition: RowPartition) -> float:
 
 def full_distances(partition: RowPartition, rows: Array, clusters: Array) -> Array:
     """Return `distances_between`, with what the space misses of them."""
-    squares, residuals = (
-        partition.distances_between(rows, clusters),
-        partition.residuals(),
-    )
+    squares = partition.distances_between(rows, clusters)
+    residuals = partition.residuals()
     return squares if residuals is None else squares + residuals[rows]
 
 

@@ -96,6 +96,11 @@ def losses(space: VectorSpace, partition: RowPartition) -> Array:
     return np.bincount(partition.labels, extra, len(partition.centers))
 
 
+def beside(centers: Array, rows: Array) -> Array:
+    """Return new centres that split the clusters of `centers`, towards their `rows`."""
+    return centers + _NUDGE * (rows - centers)
+
+
 def _splits(
     space: VectorSpace,
     partition: RowPartition,
@@ -109,9 +114,7 @@ def _splits(
     is_split[descending(np.bincount(labels, errors, len(centers)))[:count]] = 1
     rows = draw(errors * is_split.take(labels), 4 * count, rng)
     clusters, first = np.unique(labels[rows], return_index=True)
-    return centers[clusters] + _NUDGE * (
-        space.centers_at(rows[first]) - centers[clusters]
-    )
+    return beside(centers[clusters], space.centers_at(rows[first]))
 
 
 def _strays(

@@ -11,7 +11,7 @@ import numpy as np
 from skcluster._data.ties import coarse, descending
 from skcluster._runtime.progress import progress
 from skcluster._runtime.types import Array
-from skcluster._runtime.workers import tiles
+from skcluster._runtime.workers import cache_tiles
 from skcluster._solver.partition import RowPartition
 from skcluster._solver.protocol import RowSpace
 
@@ -21,8 +21,6 @@ _NEGLIGIBLE = 1e-6
 _BASE_ROUNDS, _MOVES_PER_ROW = 100, 4
 #: The most passes over one batch.
 _MAX_SWEEPS = 20
-#: Pairs of a row and a cluster that are rated at once, to stay in the cache.
-_TILE_PAIRS = 2**16
 
 
 def hartigan(space: RowSpace, partition: RowPartition, batch_size: int) -> None:
@@ -41,7 +39,7 @@ def hartigan(space: RowSpace, partition: RowPartition, batch_size: int) -> None:
         gains = np.concatenate(
             [
                 _gains(distances[:, tile], labels[tile], weights[tile], cluster_weights)
-                for tile in tiles(len(labels), 1 + _TILE_PAIRS // len(clusters))
+                for tile in cache_tiles(len(labels), 2 * len(clusters))
             ]
         )
         if not min(gains[gains > 0].sum(), before - inertia) > least_gain > 0:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from skcluster._runtime.types import Array
+from skcluster._solver.partition import Partition
 from skcluster._solver.protocol import GramSpace, VectorSpace
 from skcluster._solver.search.policy import resize, search, sketches
 
@@ -21,13 +22,12 @@ class Ladder:
         """Return a label for each row of the space."""
         solved, sample = self._centers, self._sample
         if n_clusters not in solved:
+            found: Partition
             if solved:
                 nearest = min(solved, key=lambda k: abs(k - n_clusters))
                 start = sample.partition(solved[nearest])
-                solved[n_clusters] = resize(
-                    sample, start, n_clusters, self._rng
-                ).centers
+                found = resize(sample, start, n_clusters, self._rng)
             else:
                 found = search(sample, n_clusters, "k-means++", self._rng, np.inf)
-                solved[n_clusters] = found.centers
+            solved[n_clusters] = found.centers
         return self._rows.partition(solved[n_clusters]).labels

@@ -188,9 +188,8 @@ def _embedded(
     if n_clusters >= _LOCAL_FROM or not 0 < kept < _POOR_SKETCH * total:
         return sketch
     n_cells = _CELLS_BASE + _CELLS_PER_CLUSTER * n_clusters
-    labels = settle(
-        sketch.partition(seed(sketch, n_cells, "random", rng)), _ROUGHLY
-    ).labels
+    start = sketch.partition(seed(sketch, n_cells, "random", rng))
+    labels = settle(start, _ROUGHLY).labels
     cells = space.partition(space.centers_of(labels, n_cells))
     hartigan(space, cells, _KERNEL_BATCH)
     return space.span(cells)

@@ -1,4 +1,4 @@
-"""A stream's rows as a bounded number of small cells, each a mean and a weight.
+"""A stream's rows as a bounded number of micro-clusters, or cells: a mean and a weight.
 
 New rows join their nearest cell. Where the cells serve them badly, they open new ones,
 and the cheapest merges then restore the count. So a part of the space gets its share of
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from skcluster._data.columns import folded
 from skcluster._data.rows import squared_norms, stack
 from skcluster._data.sampling import draw_evenly
 from skcluster._data.validation import dense
@@ -26,31 +27,31 @@ _SLACK = 1.25
 _WIDEST = 8192
 
 
-class Cells(NamedTuple):
+class MicroClusters(NamedTuple):
     """Weighted points that stand for many rows."""
 
     means: Matrix  #: float64, dense or sparse
     weights: Array
     error: float  #: the rows' weighted squared distances to their cells' means
 
-    def extended(self, means: Matrix, weights: Array) -> "Cells":
+    def extended(self, means: Matrix, weights: Array) -> "MicroClusters":
         """Return these cells and more."""
         means = stack([self.means, means])
-        return Cells(means, np.r_[self.weights, weights], self.error)
+        return MicroClusters(means, np.r_[self.weights, weights], self.error)
 
 
 def fold(
-    cells: Cells,
+    cells: MicroClusters,
     X: Matrix,
     weights: Array,
     size: int,
     rng: np.random.Generator,
     workers: Workers,
-) -> Cells:
+) -> MicroClusters:
     """Return about `size` cells that also stand for the rows `X`."""
     if len(cells.weights) + len(weights) <= _SLACK * size:
         return cells.extended(X.astype(np.float64), weights)
-    points = Points(_narrowed(X), workers)
+    points = Points(folded(X, _WIDEST), workers)
     labels, errors = np.zeros(len(weights), np.int32), np.full(len(weights), np.inf)
     chances, share = weights, 1.0
     if len(cells.weights):
@@ -70,24 +71,11 @@ def fold(
     return cells
 
 
-def _narrowed(X: Matrix) -> Matrix:
-    n_features = X.shape[1]
-    if n_features <= _WIDEST:
-        return X
-    if not sparse.issparse(X):
-        return dense(_narrowed(sparse.csr_array(X)))
-    laps, columns = np.divmod(X.indices, _WIDEST)
-    values = np.where(laps % 2, -X.data, X.data)
-    X = sparse.csr_array((values, columns, X.indptr.copy()), (X.shape[0], _WIDEST))
-    X.sum_duplicates()
-    return X
-
-
 def _nearest(
     points: Points, means: Matrix, weights: Array, *barred: Array
 ) -> tuple[Array, Array]:
     """Return each row's nearest mean, and its weighted squared distance to it."""
-    centers = np.ascontiguousarray(dense(_narrowed(means)))
+    centers = np.ascontiguousarray(dense(folded(means, _WIDEST)))
     labels = nearest_labels(points, centers, *barred)
     return labels, weights * own_distances(points.X, centers, labels, points.workers)
 
@@ -100,13 +88,14 @@ def _proposals(X: Matrix, points: Points, weights: Array, rows: Array) -> Matrix
     """
     seeds = X[np.unique(rows)].astype(np.float64)
     labels, _ = _nearest(points, seeds, weights)
-    around = _absorb(Cells(seeds, np.zeros(seeds.shape[0]), 0), X, weights, labels, 0)
+    empty = MicroClusters(seeds, np.zeros(seeds.shape[0]), 0)
+    around = _absorb(empty, X, weights, labels, 0)
     return stack([seeds, around.means])
 
 
 def _absorb(
-    cells: Cells, X: Matrix, weights: Array, labels: Array, error: float
-) -> Cells:
+    cells: MicroClusters, X: Matrix, weights: Array, labels: Array, error: float
+) -> MicroClusters:
     """Add rows to the cells that `labels` name, whose means they miss by `error`."""
     totals = cells.weights + np.bincount(labels, weights, len(cells.weights))
     kept, n_rows = np.flatnonzero(totals), len(labels)
@@ -116,13 +105,15 @@ def _absorb(
     staying = sparse.diags_array(cells.weights[kept] / totals)
     moved = staying @ means + joining @ X
     gain = totals @ squared_norms(moved - means)
-    return Cells(moved, totals, max(float(cells.error + error - gain), 0.0))
+    return MicroClusters(moved, totals, max(float(cells.error + error - gain), 0.0))
 
 
-def _merge_cheapest(cells: Cells, count: int, workers: Workers) -> Cells:
+def _merge_cheapest(
+    cells: MicroClusters, count: int, workers: Workers
+) -> MicroClusters:
     """Merge up to `count` cells into their nearest, where the error gains least."""
     weights, own = cells.weights, np.arange(len(cells.weights), dtype=np.int32)
-    points = Points(_narrowed(cells.means), workers)
+    points = Points(folded(cells.means, _WIDEST), workers)
     partners, errors = _nearest(points, cells.means, weights, own)
     costs = errors / (1 + weights / weights[partners])  # Ward's
     leaving: set[int] = set()

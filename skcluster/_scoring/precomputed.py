@@ -13,7 +13,7 @@ _LANDMARKS = 120
 _KEPT_ROWS = 400
 
 
-def choose_landmarks(weights: Array) -> tuple[Array, Array, Array]:
+def rows_to_keep(weights: Array) -> tuple[Array, Array, Array]:
     """Return the rows to keep, their weights, and which of them are the landmarks."""
     weighted = np.flatnonzero(weights)
     kept, kept_weights = thin(weights[weighted], _KEPT_ROWS)

@@ -8,7 +8,7 @@ from skcluster._runtime.types import Array
 from skcluster._runtime.workers import Workers
 from skcluster._scoring.blobs import Blobs, Lines, bulk, measure_lines, nearest_means
 from skcluster._scoring.gaps import gaps
-from skcluster._scoring.valleys import Graph, crossings
+from skcluster._scoring.valleys import Links, crossings
 
 #: Evidence for each unit of gap: how quickly a border goes from doubtful to sure.
 _GAP_SCALE = 2
@@ -36,7 +36,7 @@ class Scene(NamedTuple):
     """The rows on which clusterings are judged."""
 
     parts: Blobs  #: single rows, after any blobs that stand for training rows
-    graph: Graph
+    graph: Links
     owners: Array  #: for each node of the graph, the part that holds it
     steps: Array  #: of the columns
     n_dimensions: float
@@ -45,7 +45,7 @@ class Scene(NamedTuple):
     shapes: Shapes | None = None  #: of the first parts
 
 
-class Borders(NamedTuple):
+class Evidence(NamedTuple):
     """Pairs of clusters that touch in the graph or have near means, closest first."""
 
     pairs: Array  #: two rows: the lower cluster of each pair, and the higher
@@ -53,9 +53,9 @@ class Borders(NamedTuple):
     shares: Array  #: each cluster's share of the weight
 
 
-def find_borders(
+def weigh_borders(
     scene: Scene, labels: Array, is_trusted: Array, workers: Workers
-) -> Borders:
+) -> Evidence:
     """Weigh the evidence for each border. `labels` of the parts run from 0."""
     blobs, shares = bulk(scene.parts, labels, is_trusted, workers)
     k, nearest = len(blobs.weights), nearest_means(blobs.means, workers)
@@ -89,7 +89,7 @@ def find_borders(
     if scene.is_curved:
         emptiness = np.log((middles + 1) / (between + 0.1)) - _NEARLY_EMPTY
         evidence = np.minimum(evidence, emptiness)
-    return Borders(pairs, np.tanh(evidence), blobs.weights / blobs.weights.sum())
+    return Evidence(pairs, np.tanh(evidence), blobs.weights / blobs.weights.sum())
 
 
 def _inner_variances(
