@@ -86,6 +86,14 @@ def dense(X: Matrix) -> Array:
     return X if isinstance(X, np.ndarray) else X.toarray()
 
 
+def compact(X: Matrix) -> Matrix:
+    """Return a few rows as a sparse array if that takes fewer bytes."""
+    if sparse.issparse(X) or X.dtype not in (np.float32, np.float64):
+        return X
+    is_smaller = np.count_nonzero(X) * (X.itemsize + 4) + 4 * len(X) < X.nbytes
+    return sparse.csr_array(X) if is_smaller else X
+
+
 def check_weights(
     sample_weight: ArrayLike | None, n_rows: int, *, may_be_zero: bool = False
 ) -> Array:

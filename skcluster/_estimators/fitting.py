@@ -66,7 +66,7 @@ def fit_source(
     X, weights, labels = source.labelled_rows(outcome)
     k, keep_rows = plan.n_clusters, geometry.keeps_rows
     summary = summarize(
-        X, weights, labels, k, geometry=method.metric, keep_rows=keep_rows
+        X, weights, labels, k, workers, geometry=method.metric, keep_rows=keep_rows
     )
     cluster_weights = np.bincount(labels + 1, weights, k + 1)[1:]
     return Result(geometry, run, outcome, summary, cluster_weights, scores)

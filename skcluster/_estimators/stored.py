@@ -15,7 +15,7 @@ A pickle holds the parameters, the public attributes, and these:
 ``_stream``
     After `partial_fit`, the fields of a `Stream`.
 
-`cluster_centers_` is stored as a sparse array if it is mostly zeros.
+`cluster_centers_` is stored as a sparse array if that is smaller.
 
 After a release, a change to any of them or a new parameter needs the next version, a
 migration, and fixtures.
@@ -29,18 +29,17 @@ from sklearn.utils import Bunch
 
 from skcluster._data.blocks import is_dask
 from skcluster._data.rows import generic_direction
+from skcluster._data.validation import compact
 from skcluster._kernel.expansion import Expansion
 from skcluster._kernel.graph.geometry import GraphModel, upgrade_graph
 from skcluster._runtime.types import Array
-from skcluster._scoring import upgrade_summary
+from skcluster._scoring import compact_summary, upgrade_summary
 from skcluster._solver.geometry import Model
 
 State: TypeAlias = dict[str, Any]
 
 FORMAT = 2
 PRIVATE = "_model", "_summary", "_cluster_weights", "_stream"
-#: Centres are stored as a sparse array if under this share of their values is not zero.
-_SPARSE_BELOW = 0.25
 _KERNEL_MODELS: dict[str, type[Expansion | GraphModel]] = {
     "expansion": Expansion,
     "graph": GraphModel,
@@ -77,9 +76,10 @@ def to_stored(attributes: State) -> State:
                 for step in state["history_"]
             ]
     centers = state.get("cluster_centers_", ())
-    is_table = isinstance(centers, np.ndarray) and centers.ndim == 2
-    if is_table and np.count_nonzero(centers) < _SPARSE_BELOW * np.size(centers):
-        state["cluster_centers_"] = sparse.csr_array(centers)
+    if isinstance(centers, np.ndarray) and centers.ndim == 2:
+        state["cluster_centers_"] = compact(centers)
+    if "_summary" in state:
+        state["_summary"] = compact_summary(state["_summary"])
     return state
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from skcluster._data.columns import narrowed
 from skcluster._data.sphere import unit_rows
 from skcluster._data.ties import TIE
-from skcluster._euclidean.direct import direct_squares, first_nearest, n_products
+from skcluster._euclidean.direct import direct_squares, first_nearest, is_small_job
 from skcluster._euclidean.distances import all_distances, own_distances
 from skcluster._euclidean.nearest import nearest_labels
 from skcluster._euclidean.points import Points
@@ -18,9 +18,8 @@ from skcluster._runtime.workers import Workers, tiles
 
 #: Values that are labelled at a time: call overhead against cache misses.
 _TILE_VALUES = 2**19
-#: Up to this many rows, or this many products, rounding the centres costs more than
-#: measuring every distance.
-_FEW_ROWS, _FEW_PRODUCTS = 12, 2**18
+#: Up to this many rows, rounding the centres costs more than measuring every distance.
+_FEW_ROWS = 12
 #: Up to this many rows, a rounded copy of very many centres costs more than its use.
 _BATCH_ROWS = 512
 #: Where the largest squared distance lies in this range, none has left float64's.
@@ -72,8 +71,7 @@ class Centroids(NamedTuple):
         n_rows = X.shape[0]
         size = max(int(_TILE_VALUES / (8 + X.size / n_rows)), centers.size // 8)
         try:
-            # Few rows do not even ask for the number of threads, which takes longer.
-            if not is_tiled or n_rows <= size or n_rows <= size * workers.count:
+            if not is_tiled or n_rows <= size * workers.count:
                 return measure(X, centers, workers)
             parts = workers.map(
                 lambda tile: measure(X[tile], centers, Workers()), tiles(n_rows, size)
@@ -106,11 +104,11 @@ def _on_sphere(
 
 def _labels(X: Matrix, centers: Array, workers: Workers) -> tuple[Array]:
     n_rows = X.shape[0]
-    if n_rows <= _FEW_ROWS or n_products(X, len(centers)) <= _FEW_PRODUCTS:
+    if n_rows <= _FEW_ROWS or is_small_job(X, len(centers)):
         squares = direct_squares(X, centers)
         # Otherwise the rounded centres cope with the scale, or say what is wrong.
         if _SAFE_SQUARES[0] < squares.max() < _SAFE_SQUARES[1]:
-            return (first_nearest(squares),)
+            return first_nearest(squares)[:1]
     points = Points(X, workers)
     if points.is_dense and n_rows <= _BATCH_ROWS and centers.size > 4 * _TILE_VALUES:
         return (_labels_by_parts(points, centers, workers),)
@@ -133,7 +131,7 @@ def _labels_by_parts(points: Points, centers: Array, workers: Workers) -> Array:
     # Ties are judged against the least distance of all, which no part knows.
     is_tied = squares <= squares.min(axis=1, keepdims=True) * (1 + 3 * TIE)
     for i in np.flatnonzero(is_tied.sum(axis=1) > 1):
-        labels[i] = first_nearest(direct_squares(points.X[i : i + 1], centers))[0]
+        labels[[i]] = first_nearest(direct_squares(points.X[[i]], centers))[0]
     return labels
 
 

@@ -1,10 +1,10 @@
 """Groups of nearby centres, and first bounds on a row's distance to each group."""
 
 import numpy as np
-from scipy import sparse
 
 from skcluster._euclidean.bounds import DOWN, UP, new_batch, write_lower_bounds
 from skcluster._euclidean.distances import own_distances
+from skcluster._euclidean.means import weighted_sums
 from skcluster._euclidean.panels import Panels, RoundedCenters
 from skcluster._euclidean.points import Points
 from skcluster._runtime.compile import Rows, compiled
@@ -44,8 +44,7 @@ def bound_by_balls(
     Columns beyond the last group get infinity.
     """
     sizes = np.bincount(group_of)
-    shares = 1 / sizes[group_of], (group_of, np.arange(len(centers)))
-    means = sparse.csr_array(shares) @ centers
+    means = weighted_sums(centers, 1 / sizes[group_of], group_of, len(sizes))
     squares = np.zeros(len(sizes))
     np.maximum.at(
         squares, group_of, own_distances(centers, means, group_of, points.workers)

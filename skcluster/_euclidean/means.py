@@ -3,8 +3,8 @@
 import numpy as np
 
 from skcluster._euclidean.points import Points, fetch
-from skcluster._runtime.compile import Rows, compiled, entry, span
-from skcluster._runtime.types import Array
+from skcluster._runtime.compile import Rows, as_rows, compiled, entry, span
+from skcluster._runtime.types import Array, Matrix
 
 #: After its sum of w (x - origin), a cluster's totals hold its number of rows, its
 #: weight, and its sum of w |x - origin|^2. Totals of different rows can be added.
@@ -26,6 +26,8 @@ class Totals:
 
     def transfer(self, moved: Array, labels: Array) -> None:
         """Count the `moved` rows under their new `labels`."""
+        if not len(moved):
+            return
         points = self._points
         shared = points.rows, points.origin, points.radii, self._weights, labels
         state = self._counted, self.values, self._peaks
@@ -53,20 +55,33 @@ def totals_of(points: Points, weights: Array, labels: Array, n_clusters: int) ->
     return totals.values
 
 
-def unexplained(totals: Array, variance: float) -> float:
-    """Return the rows' mean squared distance to their means, over `variance`."""
-    filled = totals[totals[:, SIZE] > 0]
-    sums, weights = filled[:, :SIZE], filled[:, WEIGHT]
-    explained = np.vdot(sums / weights[:, None], sums)
-    within = max(filled[:, SQUARES].sum() - explained, 0.0) / weights.sum()
-    return within / variance if variance else 0.0
+def weighted_sums(X: Matrix, weights: Array, labels: Array, n_clusters: int) -> Array:
+    """Return the float64 sum of each cluster's weighted rows."""
+    n_rows, n_features = X.shape
+    totals, peaks = np.zeros((n_clusters, n_features + 3)), np.zeros((n_clusters, 2))
+    given = as_rows(X), np.zeros(n_features), np.zeros(n_rows), weights
+    moves = labels.astype(np.int32), np.arange(n_rows, dtype=np.int64), 0, n_clusters
+    _transfer(*given, *moves, np.full(n_rows, -1, np.int32), totals, peaks)
+    return totals[:, :SIZE].copy()
 
 
-def variance(totals: Array) -> float:
-    """Return the total variance of all the rows in `totals`."""
-    overall = totals.sum(axis=0)
-    mean = overall[:SIZE] / overall[WEIGHT]
-    return max(overall[SQUARES] / overall[WEIGHT] - mean @ mean, 0.0)
+@compiled
+def variances(totals: Array) -> tuple[float, float]:
+    """Return the rows' variance within their clusters, and in all."""
+    n_features, weight, squares = totals.shape[1] + SIZE, 0.0, 0.0
+    for c in range(len(totals)):
+        weight, squares = weight + totals[c, WEIGHT], squares + totals[c, SQUARES]
+    within = overall = squares / weight
+    mean = np.zeros(n_features)
+    for c in range(len(totals)):
+        own = 1 / totals[c, WEIGHT] if totals[c, SIZE] > 0 else 0.0
+        for j in range(n_features):
+            part = totals[c, j] / weight
+            mean[j] += part
+            within -= part * (totals[c, j] * own)
+    for j in range(n_features):
+        overall -= mean[j] * mean[j]
+    return within if within > 0 else 0.0, overall if overall > 0 else 0.0
 
 
 @compiled

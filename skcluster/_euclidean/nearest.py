@@ -12,8 +12,13 @@ from typing import Protocol, Self
 import numpy as np
 
 from skcluster._euclidean.bounds import UP, new_batch, write_lower_bounds
-from skcluster._euclidean.direct import NoBounds, direct_squares, n_products
-from skcluster._euclidean.distances import distance
+from skcluster._euclidean.direct import (
+    NO_ROWS,
+    DirectNearest,
+    direct_squares,
+    is_small_job,
+)
+from skcluster._euclidean.distances import distance, own_distances
 from skcluster._euclidean.hamerly import HamerlyBounds
 from skcluster._euclidean.panels import Panels, RoundedCenters
 from skcluster._euclidean.points import Points
@@ -22,8 +27,6 @@ from skcluster._runtime.compile import Rows, compiled
 from skcluster._runtime.simd import LANES, at_most, load, lowest_bit
 from skcluster._runtime.types import Array
 
-#: Up to this much work in a pass, no bounds pay.
-_FEW_PRODUCTS = 2**16
 #: Bounds for groups pay from this many centres that move, or that are fixed.
 _MANY_MOVING, _MANY_FIXED = 384, 1024
 #: They pay sooner for wide rows: from this many centres, if they take a row this many
@@ -31,7 +34,27 @@ _MANY_MOVING, _MANY_FIXED = 384, 1024
 _MANY_WIDE, _COSTLY_ROW = 128, 300
 #: Below this many pairs of a row and a centre, they are not worth compiling.
 _MANY_PAIRS = 2**20
-_NO_ROWS = np.empty(0, dtype=np.int32)
+
+
+class Nearest(Protocol):
+    """Labels for some rows, under centres that may move between calls of `assign`."""
+
+    labels: Array
+
+    def assign(self, centers: Array, barred: Array = NO_ROWS) -> Array:
+        """Bring `labels` up to date, and return the rows that changed, in order.
+
+        On a first call, `barred` may name one centre per row that it cannot have.
+        """
+
+    def forget(self, rows: Array) -> None:
+        """Measure `rows` at the next `assign`: their labels were set from outside."""
+
+    def distances(self) -> Array:
+        """Return each row's squared distance to its centre, as of the last `assign`."""
+
+    def second_distances(self) -> Array:
+        """Return the same for the nearest centre but its own."""
 
 
 class Bounds(Protocol):
@@ -55,38 +78,40 @@ class Bounds(Protocol):
         """
 
 
-class NearestCenters:
-    """Labels for `points`, under centres that may move between calls of `assign`.
+def track_nearest(
+    points: Points, centers: Array, offsets: Array | None = None, *, fixed: bool = False
+) -> Nearest:
+    """Return the quickest `Nearest` for the job. All give the same labels.
 
     A centre's entry in `offsets` is added to every squared distance to it. `fixed` says
     that the centres will not move, so that little is kept.
     """
+    n_centers = len(centers)
+    if is_small_job(points.X, n_centers):
+        return DirectNearest(points, centers, offsets)
+    rounded = RoundedCenters(points, centers, offsets)
+    is_wide = points.cost(_MANY_WIDE) >= _COSTLY_ROW
+    many = _MANY_FIXED if fixed else _MANY_WIDE if is_wide else _MANY_MOVING
+    if n_centers >= many and points.n_rows * n_centers >= _MANY_PAIRS:
+        return _BoundedNearest(points, centers, YinyangBounds(points, rounded, fixed))
+    return _BoundedNearest(points, centers, HamerlyBounds(points, rounded))
 
-    def __init__(
-        self,
-        points: Points,
-        centers: Array,
-        offsets: Array | None = None,
-        *,
-        fixed: bool = False,
-    ) -> None:
+
+class _BoundedNearest:
+    def __init__(self, points: Points, centers: Array, bounds: Bounds) -> None:
         self._points, self._centers, n_rows = points, centers, points.n_rows
-        self._bounds = _bounds_for(points, centers, offsets, fixed)
+        self._bounds = bounds
         #: The last assignment's time is the guess at the next one's.
         self._cost = self._full_cost = n_rows * points.cost(len(centers))
         self.labels = np.full(n_rows, -1, dtype=np.int32)
         self._changed = np.empty(n_rows, dtype=np.int64)
 
-    def assign(self, centers: Array, barred: Array = _NO_ROWS) -> Array:
-        """Bring `labels` up to date, and return the rows that changed, in order.
-
-        On a first call, `barred` may name one centre per row that it cannot have.
-        """
+    def assign(self, centers: Array, barred: Array = NO_ROWS) -> Array:
         if centers is not self._centers:
             self._bounds.move_to(centers)
             self._centers = centers
         if len(centers) == 1:
-            barred = _NO_ROWS
+            barred = NO_ROWS
 
         def assign_range(start: int, stop: int) -> tuple[Array, float]:
             changed = self._changed[start:stop]
@@ -100,31 +125,18 @@ class NearestCenters:
         return changed[0] if len(changed) == 1 else np.concatenate(changed)
 
     def forget(self, rows: Array) -> None:
-        """Measure `rows` at the next `assign`: their labels were set from outside."""
         self._bounds.forget(rows)
 
-    def second_nearest(self) -> Array:
-        """Return each row's nearest centre but its own, as of the last `assign`."""
+    def distances(self) -> Array:
+        points = self._points
+        return own_distances(points.X, self._centers, self.labels, points.workers)
+
+    def second_distances(self) -> Array:
         others = copy(self)
         others._bounds, others.labels = self._bounds.for_others(), self.labels.copy()
         others._changed, others._cost = np.empty_like(self._changed), self._full_cost
         others.assign(self._centers, self.labels)
-        return others.labels
-
-
-def _bounds_for(
-    points: Points, centers: Array, offsets: Array | None, fixed: bool
-) -> Bounds:
-    """Return the quickest bounds for the job. All give the same labels."""
-    n_centers = len(centers)
-    if n_products(points.X, n_centers) <= _FEW_PRODUCTS:
-        return NoBounds(points, centers, offsets)
-    rounded = RoundedCenters(points, centers, offsets)
-    is_wide = points.cost(_MANY_WIDE) >= _COSTLY_ROW
-    many = _MANY_FIXED if fixed else _MANY_WIDE if is_wide else _MANY_MOVING
-    if n_centers >= many and points.n_rows * n_centers >= _MANY_PAIRS:
-        return YinyangBounds(points, rounded, fixed)
-    return HamerlyBounds(points, rounded)
+        return others.distances()
 
 
 def nearest_labels(
@@ -134,17 +146,15 @@ def nearest_labels(
     offsets: Array | None = None,
 ) -> Array:
     """Return the index of each row's nearest centre, its `barred` one aside."""
-    nearest = NearestCenters(points, centers, offsets, fixed=True)
-    nearest.assign(
-        centers, _NO_ROWS if barred is None else np.asarray(barred, np.int32)
-    )
+    nearest = track_nearest(points, centers, offsets, fixed=True)
+    nearest.assign(centers, NO_ROWS if barred is None else np.asarray(barred, np.int32))
     return nearest.labels
 
 
 def capped_distances(points: Points, centers: Array, caps: Array) -> Array:
     """Return the (k, n) squared distances, or a row's entry in `caps` if lower."""
-    if n_products(points.X, len(centers)) <= _FEW_PRODUCTS:
-        return np.minimum(direct_squares(points.X, centers).T, caps, order="C")
+    if is_small_job(points.X, len(centers)):
+        return np.minimum(direct_squares(points.X, centers), caps)
     out = np.empty((len(centers), points.n_rows))
     panels = RoundedCenters(points, centers).in_order()
     given = points.rows, points.directions, points.radii, centers, panels, caps
@@ -163,8 +173,8 @@ def closer_pairs(
 
     The pairs are in the order of their rows, and then of their centres.
     """
-    if n_products(points.X, len(centers)) <= _FEW_PRODUCTS:
-        squares = direct_squares(points.X, centers)
+    if is_small_job(points.X, len(centers)):
+        squares = direct_squares(points.X, centers).T
         rows, columns = np.nonzero(squares < caps[:, None])
         return columns, rows, squares[rows, columns]
     panels = RoundedCenters(points, centers).in_order()

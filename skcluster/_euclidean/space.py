@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from skcluster._data.rows import squared_norms, take_rows
+from skcluster._euclidean.direct import direct_squares
 from skcluster._euclidean.distances import all_distances, own_distances
 from skcluster._euclidean.draft import EuclideanDraft
 from skcluster._euclidean.margins import Margins
@@ -13,14 +14,14 @@ from skcluster._euclidean.means import (
     Totals,
     means,
     totals_of,
-    unexplained,
-    variance,
+    variances,
 )
 from skcluster._euclidean.moves import Objective
 from skcluster._euclidean.nearest import (
-    NearestCenters,
+    Nearest,
     capped_distances,
     closer_pairs,
+    track_nearest,
 )
 from skcluster._euclidean.points import Points
 from skcluster._euclidean.sketch import project_rows, sample_rows
@@ -126,14 +127,14 @@ class SummedPartition(Partition):
     def __init__(self, space: EuclideanSpace, centers: Array) -> None:
         self.space, self.centers = space, centers
         self.assign()
-        self._variance = variance(self.totals)
+        self._variance = variances(self.totals)[1]
 
     def update(self) -> float:
         self.centers, shift = self.space.means(self.totals, self.centers)
         return shift / self._variance if self._variance else shift
 
     def unexplained(self) -> float:
-        return unexplained(self.totals, self._variance)
+        return variances(self.totals)[0] / self._variance if self._variance else 0.0
 
     def sizes(self) -> Array:
         return self.totals[:, SIZE]
@@ -190,9 +191,11 @@ class EuclideanPartition(SummedPartition, RowPartition):
 
     def distances(self) -> Array:
         if self._distances is None and self.rule:
-            self._distances = self._to_own(self.labels.clip(0)) * (self.labels >= 0)
+            X, labels = self.space.points.X, self.labels
+            squares = own_distances(X, self.centers, labels.clip(0), self.space.workers)
+            self._distances = squares * (labels >= 0)
         elif self._distances is None:
-            self._distances = self._to_own(self.labels)
+            self._distances = self._nearest.distances()
         return self._distances
 
     def distances_between(self, rows: Array, clusters: Array) -> Array:
@@ -214,14 +217,14 @@ class EuclideanPartition(SummedPartition, RowPartition):
         return all_distances(X, self.centers, self.space.workers)
 
     def distances_to(self, clusters: Array) -> Array:
-        return np.array([self._to_own(np.full_like(self.labels, c)) for c in clusters])
+        return direct_squares(self.space.points.X, self.centers[clusters])
 
     def second_distances(self) -> Array:
-        return self._to_own(self._nearest.second_nearest())
+        return self._nearest.second_distances()
 
     @cached_property
-    def _nearest(self) -> NearestCenters:
-        return NearestCenters(self.space.points, self.centers)
+    def _nearest(self) -> Nearest:
+        return track_nearest(self.space.points, self.centers)
 
     @cached_property
     def _margins(self) -> Margins:
@@ -236,7 +239,3 @@ class EuclideanPartition(SummedPartition, RowPartition):
             pieces = Points(points.X[rows], points.workers, points.origin)
             k = len(self.centers)
             self.totals = self.totals + totals_of(pieces, weights, clusters, k)
-
-    def _to_own(self, labels: Array) -> Array:
-        points = self.space.points
-        return own_distances(points.X, self.centers, labels, points.workers)

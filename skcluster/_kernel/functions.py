@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn import clone, config_context
 from sklearn.gaussian_process.kernels import Kernel as ProcessKernel
-from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.metrics.pairwise import kernel_metrics
 
 from skcluster._data.origin import origin_of, shifted
 from skcluster._data.rows import squared_norms
@@ -114,7 +114,9 @@ class Kernel(NamedTuple):
             A, params = -A, params | {"gamma": -params["gamma"]}
         unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
         with unchecked, np.errstate(all="ignore"):
-            values = pairwise_kernels(A, B, metric=self.function, n_jobs=1, **params)
+            is_named = isinstance(self.function, str)
+            function = kernel_metrics()[self.function] if is_named else self.function
+            values = function(A, B, **params)
             if self.function == "rbf":
                 _mend_far_pairs(values, A, B, params["gamma"])
             return self._finite(np.asarray(values, dtype=np.float64))

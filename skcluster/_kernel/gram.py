@@ -13,6 +13,7 @@ from skcluster._data.rows import stack
 from skcluster._data.validation import dense
 from skcluster._kernel.combinations import Terms, long_side
 from skcluster._kernel.functions import TILE, Kernel, make_kernel
+from skcluster._runtime.compile import as_rows, compiled
 from skcluster._runtime.progress import progress
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers, tiles
@@ -86,7 +87,8 @@ class Gram(ABC):
 
         def fill(rows: slice, columns: slice) -> None:
             K[rows, columns] = values = self.block(rows, columns)
-            K[columns, rows] = values.T
+            if rows != columns:
+                K[columns, rows] = values.T
 
         for a in progress(range(len(cuts)), "kernel tiles", self.workers.verbose):
             self.workers.map(partial(fill, cuts[a]), cuts[: a + 1])
@@ -162,9 +164,21 @@ class DistanceGram(Gram):
         self.diagonal = np.zeros(len(gram.diagonal))
 
     def block(self, rows: Index, columns: Index) -> Array:
-        squares = self._lengths[rows, None] + self._lengths[columns]
-        squares -= 2 * self._gram.block(rows, columns)
-        return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+        values = self._gram.block(rows, columns)
+        out = np.empty(values.shape)
+        _distances(as_rows(values), self._lengths[rows], self._lengths[columns], out)
+        return out
+
+
+@compiled
+def _distances(K: Array, row_lengths: Array, column_lengths: Array, out: Array) -> None:
+    """Write `out`, given each row's and each column's kernel value with itself."""
+    for i in range(len(out)):
+        for j in range(out.shape[1]):
+            # The order of the terms keeps the result symmetric.
+            longer = max(row_lengths[i], column_lengths[j]) - K[i, j]
+            shorter = min(row_lengths[i], column_lengths[j]) - K[i, j]
+            out[i, j] = np.sqrt(max(longer + shorter, 0.0))
 
 
 def check_precomputed(K: Matrix, workers: Workers) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from skcluster._data.rows import take_rows
+from skcluster._euclidean.means import weighted_sums
 from skcluster._neighbors.exact import nearest_rows, reach_of
 from skcluster._neighbors.scan import Scan
 from skcluster._neighbors.sketch import fit_sketch, sketched
@@ -114,8 +115,9 @@ def _centers(points: Array, n_cells: int, workers: Workers) -> Array:
         upper = _cells_of_centers(centers, workers)
         labels = nearest_in_cells(centers, upper, sample, 1, workers)[0][:, 0]
         sizes = np.bincount(labels)
-        shares = sparse.csr_array((1 / sizes[labels], (labels, np.arange(len(labels)))))
-        centers = (shares @ sample)[sizes > 0]
+        centers = weighted_sums(sample, 1 / sizes[labels], labels, len(sizes))[
+            sizes > 0
+        ]
     return centers
 
 

@@ -14,10 +14,13 @@ from scipy.spatial import KDTree
 from skcluster._data.rows import squared_norms
 from skcluster._data.ties import coarse
 from skcluster._data.validation import check_reach, dense
+from skcluster._euclidean.direct import direct_squares
 from skcluster._neighbors.scan import Scan
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers, cache_tiles, tiles
 
+#: Up to this many rows for each that is wanted, ruling some out saves nothing.
+_FEW_PER_NEIGHBOR = 4
 #: A k-d tree beats a scan from this many rows, times this factor for each feature.
 _TREE_ROWS, _TREE_GROWTH = 100, 2.2
 #: In more features a tree is no faster than a scan, and no longer near-linear.
@@ -40,7 +43,9 @@ def nearest_rows(
     (n_rows, n_features), n_queries = X.shape, queries.shape[0]
     reach, count = reach_of(X, queries), min(count, n_rows)
     search: Callable[[Matrix, int], tuple[Array, Array]]
-    if (
+    if n_rows <= _FEW_PER_NEIGHBOR * count and not sparse.issparse(X):
+        search = partial(_from_all, X.astype(np.float64, copy=False))
+    elif (
         n_features <= TREE_FEATURES
         and n_queries >= _TREE_QUERIES
         and n_rows >= _TREE_ROWS * _TREE_GROWTH**n_features
@@ -68,6 +73,13 @@ def reach_of(*matrices: Matrix) -> float:
     )
     check_reach(reach)
     return reach
+
+
+def _from_all(X: Array, queries: Matrix, count: int) -> tuple[Array, Array]:
+    """Return the nearest rows and their squared distances, having measured all."""
+    squared = coarse(direct_squares(queries, X).T)
+    found = squared.argsort(axis=1, kind="stable")[:, :count]
+    return found, squared[np.arange(len(found))[:, None], found]
 
 
 def _from_tree(

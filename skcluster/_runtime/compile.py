@@ -31,11 +31,12 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     # Numba names the cache's files after the function, and checks them against that
     # function's own module only. An inlined helper or a named tuple can be anywhere.
     function.__qualname__ += f"_{_source_digest()}"
+    jit: Any = partial(numba.njit, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
     with _jit_enabled():
         try:
-            loop = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+            loop = jit(cache=True)(function)
         except RuntimeError:
-            loop = numba.njit(nogil=True, **_OPTIONS)(function)
+            loop = jit()(function)
     loop.compile = partial(_compile, loop, loop.compile)
     return loop
 

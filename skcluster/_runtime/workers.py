@@ -4,10 +4,10 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self, TypeVar
 
-from joblib import cpu_count
+import joblib
 
 from skcluster._runtime.blas import limit_this_thread, serial_blas
 from skcluster._runtime.progress import progress
@@ -23,6 +23,9 @@ _LONGEST_TASK = 20_000_000
 _TASKS_PER_STEP = 16
 #: Values that NumPy works on at a time: call overhead against cache misses.
 _CACHED_VALUES = 2**17
+
+# Counting cores reads a container's quota from files, which outlasts a small job.
+cpu_count = cache(joblib.cpu_count)
 
 
 def tiles(n_rows: int, size: int) -> list[slice]:
@@ -65,7 +68,6 @@ class Workers:
 
     @cached_property
     def _n_threads(self) -> int:
-        # Counting cores reads a container's quota from files, so small jobs skip it.
         # joblib's `effective_n_jobs` would answer for its backend, not this machine.
         if self._n_jobs is None:
             cores = cpu_count()

@@ -1,15 +1,14 @@
 """Clusters seen as blobs: by their weight, mean and spread alone."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from skcluster._data.rows import squared_norms, stack
-from skcluster._data.validation import dense
+from skcluster._data.rows import stack
 from skcluster._euclidean.distances import own_distances
+from skcluster._euclidean.means import weighted_sums
 from skcluster._neighbors.exact import nearest_rows
+from skcluster._runtime.compile import Rows, as_rows, compiled, entry, span
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
 
@@ -35,7 +34,7 @@ class Blobs(NamedTuple):
 def as_blobs(X: Matrix, weights: Array) -> Blobs:
     """Return each row as a blob of its own."""
     ones = np.ones(len(weights))
-    return Blobs(X.astype(np.float64, copy=False), weights, ones, ones, 0 * ones)
+    return Blobs(X, weights, ones, ones, 0 * ones)
 
 
 def joined(first: Blobs, second: Blobs) -> Blobs:
@@ -51,12 +50,11 @@ def bulk(
     `labels` run from 0, and each has a part that `is_trusted` to place the cluster at
     first. Also returns each part's share of its cluster, which is 0 if it is wild.
     """
-    is_inside, n_parts = is_trusted, len(labels)
+    is_inside = is_trusted
     for _ in range(_ROUNDS):
         weights = np.bincount(labels, parts.weights * is_inside)
         shares = parts.weights * is_inside / weights[labels]
-        averaging = sparse.csc_array((shares, labels, np.arange(n_parts + 1)))
-        means = np.ascontiguousarray(dense(averaging @ parts.means))
+        means = weighted_sums(parts.means, shares, labels, len(weights))
         squares = own_distances(parts.means, means, labels, workers)
         variances = np.bincount(labels, shares * (squares + parts.variances))
         counted, is_inside = is_inside, squares <= _WILD * variances[labels]
@@ -87,24 +85,57 @@ def measure_lines(
     labels: Array,
     shares: Array,
     means: Array,
-    ends: tuple[Array, Array],
+    ends: Array,
     steps: Array,
+    workers: Workers,
 ) -> Lines:
-    """Measure the lines between `ends`, which are sorted by their first cluster."""
-    starts, stops = ends
-    order = labels.astype(np.min_scalar_type(len(means))).argsort(kind="stable")
-    X, shares, edges = X[order], shares[order], np.arange(len(means) + 1)
-    members = pairwise(labels[order].searchsorted(edges).tolist())
-    outgoing = pairwise(starts.searchsorted(edges).tolist())
-    lines, stepped = Lines(*np.zeros((3, len(starts)))), steps.nonzero()[0]
-    for mean, rows, own in zip(means, members, outgoing, strict=True):
-        inside, leaving = slice(*rows), slice(*own)
-        vectors = means[stops[leaving]]
-        vectors -= mean
-        lines.squares[leaving] = squares = squared_norms(vectors)
-        squares = squares + (squares == 0)
-        places = (X[inside] @ vectors.T - vectors @ mean) / np.sqrt(squares)
-        lines.variances[leaving] = shares[inside] @ places**2
-        shown = vectors[:, stepped] ** 2 / squares[:, None]
-        lines.steps[leaving] = shown @ steps[stepped] ** 2
-    return lines
+    """Measure the lines from each cluster in `ends[0]` to its partner in `ends[1]`."""
+    members = labels.astype(np.min_scalar_type(len(means))).argsort(kind="stable")
+    firsts = labels[members].searchsorted(np.arange(len(means) + 1))
+    given, out = (
+        (as_rows(X), members, firsts, shares, means),
+        np.empty((3, len(ends[0]))),
+    )
+    workers.over_rows(
+        lambda start, stop: _measure(*given, steps, ends, start, stop, out),
+        len(ends[0]),
+        cost=len(ends[0]) * (X.shape[1] + X.size / len(means)) / 4,
+    )
+    return Lines(*out)
+
+
+@compiled
+def _measure(
+    rows: Rows,
+    members: Array,
+    firsts: Array,
+    shares: Array,
+    means: Array,
+    steps: Array,
+    ends: Array,
+    start: int,
+    stop: int,
+    out: Array,
+) -> None:
+    """Write `Lines` to `out`. Cluster c's `members` start at `firsts[c]`."""
+    vector = np.empty(len(steps))
+    for line in range(start, stop):
+        a, b = np.uint64(ends[0, line]), np.uint64(ends[1, line])
+        square = middle = stepped = variance = 0.0
+        for j in range(len(vector)):
+            vector[j] = difference = means[b, j] - means[a, j]
+            square += difference * difference
+        # A unit vector keeps the squares of the places within range.
+        factor = 1 / np.sqrt(square) if square > 0 else 0.0
+        for j in range(len(vector)):
+            vector[j] = part = vector[j] * factor
+            middle += part * means[a, j]
+            stepped += (part * steps[j]) * (part * steps[j])
+        for at in range(firsts[a], firsts[a + np.uint64(1)]):
+            i, place = np.uint64(members[at]), 0.0
+            first, end = span(rows, i)
+            for position in range(first, end):
+                column, value = entry(rows, i, position)
+                place += value * vector[column]
+            variance += shares[i] * (place - middle) * (place - middle)
+        out[0, line], out[1, line], out[2, line] = square, variance, stepped

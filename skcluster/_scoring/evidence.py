@@ -63,12 +63,11 @@ def weigh_borders(
 
     # The line from cluster a to cluster b has the key a * k + b.
     crossed = ends[0] * k + ends[1]
-    keys = np.r_[crossed, (np.arange(k)[:, None] * k + nearest).ravel()]
+    keys = np.append(crossed, np.arange(k)[:, None] * k + nearest)
     keys = np.union1d(keys, keys % k * k + keys // k)
-    starts, stops = np.divmod(keys, k)
-    lines = measure_lines(
-        scene.parts.means, labels, shares, blobs.means, (starts, stops), scene.steps
-    )
+    starts, stops = line_ends = np.array(np.divmod(keys, k))
+    given = scene.parts.means, labels, shares, blobs.means
+    lines = measure_lines(*given, line_ends, scene.steps, workers)
     if scene.shapes is not None:
         lines.variances[:] += _inner_variances(scene, labels, shares, keys, k)
     forth = np.flatnonzero(starts < stops)

@@ -23,9 +23,15 @@ def column_steps(X: Matrix) -> Array:
 
 
 def _sorted_entries(X: Matrix) -> tuple[Array, Array]:
-    """Return the values and their columns, by column and value, with two zeros each."""
-    stored, n_stored = np.unique(X.indices, return_counts=True)
-    blanks = np.repeat(stored, np.minimum(X.shape[0] - n_stored, 2))
-    values, columns = np.r_[X.data, np.zeros(len(blanks))], np.r_[X.indices, blanks]
+    """Return the values and their columns, by column and value, with two zeros each.
+
+    A column with one entry has no step, and is left out.
+    """
+    n_stored = np.bincount(X.indices)
+    may_recur = n_stored > 1
+    stored, entries = np.flatnonzero(may_recur), may_recur[X.indices]
+    blanks = np.repeat(stored, np.minimum(X.shape[0] - n_stored[stored], 2))
+    values = np.append(X.data[entries], np.zeros(len(blanks)))
+    columns = np.append(X.indices[entries], blanks)
     order = np.lexsort((values, columns))
     return values[order], columns[order]

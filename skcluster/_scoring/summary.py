@@ -8,7 +8,7 @@ A summary is a dict of arrays and built-in types:
     Tells the training rows when `score` is given them again.
 ``clusters``
     The fields of `Clusters`, unless no row has a cluster or the kernel is precomputed.
-    Their means are sparse if they are mostly zeros.
+    In a pickle, their means are sparse if they are mostly zeros.
 ``used``
     The fields of `UsedColumns`, if ``clusters`` has only those.
 ``rows``
@@ -21,13 +21,12 @@ A summary is a dict of arrays and built-in types:
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy import sparse
 
 from skcluster._data.columns import UsedColumns, used_columns
 from skcluster._data.rows import distinct_rows, generic_direction, take_rows
 from skcluster._data.sampling import spaced
 from skcluster._data.ties import TIE
-from skcluster._data.validation import dense
+from skcluster._data.validation import compact, dense
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
 from skcluster._scoring.blobs import as_blobs, bulk, measure_lines, nearest_means
@@ -63,6 +62,7 @@ def summarize(
     weights: Array,
     labels: Array,
     n_clusters: int,
+    workers: Workers,
     *,
     geometry: str,
     keep_rows: bool,
@@ -73,7 +73,7 @@ def summarize(
     the kernel matrix). Without `keep_rows` only each cluster's moments are kept. Rows
     with the label -1 are left out.
     """
-    summary, workers = blank_summary(geometry, n_clusters), Workers()
+    summary = blank_summary(geometry, n_clusters)
     if geometry == "precomputed":
         chosen, kept_weights, landmarks = rows_to_keep(weights)
         X = dense(X[:, chosen[landmarks]])
@@ -94,16 +94,19 @@ def summarize(
     if used:
         summary["used"] = tuple(used)
     if clusters := describe(used.narrow(X) if used else X, weights, labels, workers):
-        means = clusters.blobs[0]
-        if np.count_nonzero(means) < means.size / 2:
-            clusters = clusters._replace(
-                blobs=(sparse.csr_array(means), *clusters.blobs[1:])
-            )
         summary["clusters"] = tuple(clusters)
     if keep_rows and X.shape[1] <= _KEPT_VALUES:
         chosen, weights = thin(weights, min(size, _KEPT_VALUES // X.shape[1]))
         summary["rows"] = dense(X[chosen]).astype(np.float64), weights, labels[chosen]
     return summary
+
+
+def compact_summary(summary: Summary) -> Summary:
+    """Return `summary` as a pickle holds it."""
+    if "clusters" not in summary:
+        return summary
+    labels, (means, *moments), *rest = summary["clusters"]
+    return summary | {"clusters": (labels, (compact(means), *moments), *rest)}
 
 
 def stored_clusters(summary: Summary) -> Clusters | None:
@@ -145,12 +148,14 @@ def describe(
     if not is_kept.all():
         X, weights, labels = X[is_kept], weights[is_kept], labels[is_kept]
     parts, names = as_blobs(X, weights), np.bincount(labels).nonzero()[0]
-    X, labels = parts.means, renumbered(labels)
+    labels = renumbered(labels)
     blobs, shares = bulk(parts, labels, is_kept[is_kept], workers)
     nearest = nearest_means(blobs.means, workers)
-    steps = column_steps(spaced(X, _STEP_ROWS))
-    ends = np.repeat(np.arange(len(names)), nearest.shape[1]), nearest.ravel()
-    along = measure_lines(X, labels, shares, blobs.means, ends, steps).variances
+    steps = column_steps(spaced(X, _STEP_ROWS).astype(np.float64, copy=False))
+    ends = np.array([np.arange(len(names)).repeat(nearest.shape[1]), nearest.ravel()])
+    along = measure_lines(
+        X, labels, shares, blobs.means, ends, steps, workers
+    ).variances
     shapes = _shapes(nearest, along.reshape(nearest.shape), blobs.variances)
     return Clusters(names, tuple(blobs), shapes, steps)
 

@@ -9,10 +9,10 @@ from scipy import sparse
 from skcluster import LloydKMeans
 from skcluster._euclidean import yinyang
 from skcluster._euclidean.nearest import (
-    NearestCenters,
     capped_distances,
     closer_pairs,
     nearest_labels,
+    track_nearest,
 )
 from skcluster._euclidean.points import Points
 from skcluster._runtime.workers import Workers
@@ -71,7 +71,7 @@ def test_centres_that_jump_and_labels_set_from_outside(form, n_features, k):
     rng = np.random.default_rng(0)
     X = grid(rng, 2600, n_features)
     centers = X[:k].copy()
-    nearest = NearestCenters(Points(form(X), Workers()), centers)
+    nearest = track_nearest(Points(form(X), Workers()), centers)
     for n_jumps in (0, 1, 20, 0, k // 4, k // 2, 3):
         centers, before = centers.copy(), nearest.labels.copy()
         centers[rng.choice(k, n_jumps)] = X[rng.choice(len(X), n_jumps)]
@@ -79,8 +79,9 @@ def test_centres_that_jump_and_labels_set_from_outside(form, n_features, k):
         changed, squares = nearest.assign(centers), squared_distances(X, centers)
         assert_array_equal(nearest.labels, first_nearest(squares))
         assert_array_equal(changed, np.flatnonzero(nearest.labels != before))
+        assert_allclose(nearest.distances(), squares.min(axis=1), 1e-12)
         squares[np.arange(len(X)), nearest.labels] = np.inf
-        assert_array_equal(nearest.second_nearest(), first_nearest(squares))
+        assert_allclose(nearest.second_distances(), squares.min(axis=1), 1e-12)
         rows = rng.choice(len(X), 50)
         nearest.labels[rows] = rng.choice(k, 50)
         nearest.forget(rows)
@@ -90,7 +91,7 @@ def test_centres_that_jump_and_labels_set_from_outside(form, n_features, k):
 def test_a_few_jumps_cost_a_small_share_of_a_pass(n_features, monkeypatch):
     X = np.random.default_rng(0).normal(size=(4000, n_features))
     centers, assign, n_pairs = X[:1600].copy(), yinyang.assign_by_groups, []
-    nearest = NearestCenters(Points(X, Workers()), centers)
+    nearest = track_nearest(Points(X, Workers()), centers)
     nearest.assign(centers)
 
     def counted(*given):

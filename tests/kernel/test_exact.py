@@ -84,7 +84,7 @@ def test_the_stop_rule_measures_movement_against_the_total_variance():
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize(
-    "kernel", [*kernel_metrics(), gaussian, Matern(2.0), RBF() + WhiteKernel()], ids=str
+    "kernel", [*kernel_metrics(), gaussian, Matern(2.0), RBF() + WhiteKernel()]
 )
 @pytest.mark.filterwarnings("ignore:.*zero diagonal")  # as additive_chi2 has
 def test_every_kernel_agrees_with_its_precomputed_matrix(kernel, form):

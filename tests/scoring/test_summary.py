@@ -25,7 +25,7 @@ from skcluster.metrics import separation_score
 def summary_of(X, labels, keep_rows=False):
     rows = distinct_rows(X, np.ones(len(X)), Workers())
     described = rows.X, rows.weights, labels[rows.source], labels.max() + 1
-    return summarize(*described, geometry="euclidean", keep_rows=keep_rows)
+    return summarize(*described, Workers(), geometry="euclidean", keep_rows=keep_rows)
 
 
 def scored(summary, X, predict):
