@@ -25,6 +25,8 @@ _SINGLE = re.compile(r"[Ff]loat(16|32|\[pyarrow)")
 _SMALL = 100_000
 #: Radii outside this range leave float64 no room to square, add and scale them.
 _SMALLEST, _LARGEST = 1e-125, 1e145
+#: The same for weighted sums of their squares.
+_LEAST_SUM, _MOST_SUM = 1e-300, 1e306
 
 
 def check_rows(
@@ -81,6 +83,22 @@ def check_reach(reach: float) -> None:
         )
 
 
+def check_weighted(weights: Array, reach: float, *, is_part: bool = False) -> None:
+    """Refuse `weights` that cannot multiply the squares of distances near `reach`.
+
+    A part of the weights may be too light to count.
+    """
+    with np.errstate(over="ignore"):
+        total = float(weights.sum())
+    is_usable = _SMALLEST <= reach < _LARGEST  # or else it is for `check_reach` to say
+    least = 0 if is_part else _LEAST_SUM
+    if is_usable and not least <= total * float(reach) ** 2 < _MOST_SUM:
+        raise ValueError(
+            f"sample_weight sums to {total:.3g}, so the weighted squared distances "
+            "overflow or underflow float64. Rescale the weights."
+        )
+
+
 def dense(X: Matrix) -> Array:
     """Return a few rows as an array."""
     return X if isinstance(X, np.ndarray) else X.toarray()
@@ -113,6 +131,7 @@ def check_weights(
     check_one_per_row("sample_weight", weights, n_rows)
     if not may_be_zero and not weights.any():
         raise ValueError("Every sample_weight is zero; at least one must be positive.")
+    check_weighted(weights, 1, is_part=may_be_zero)
     return weights
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from skcluster._data.validation import check_rows, check_weights
+from skcluster._data.validation import check_rows, check_weighted, check_weights
 from skcluster._estimators.base import BaseKMeans
 from skcluster._estimators.choice import candidates_of
 from skcluster._estimators.fitting import fit_source
@@ -107,6 +107,7 @@ class StreamingKMeans(BaseKMeans):
         if is_fitted:
             labels, errors = self._predictor().nearest(X, workers)
             costs = np.where(labels < 0, self._borders().cutoff or 0, errors)
+        check_weighted(weights, abs(costs).max() ** 0.5, is_part=True)
         seen, counted = method.view(X, weights, workers)
         stream = stream.extended(seen, counted, counted * costs, size, n_seen)
 

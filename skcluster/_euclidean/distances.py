@@ -138,7 +138,8 @@ def all_distances(
         return _from_products(as_rows(rows), *shared, out[tile])
 
     cuts = cache_tiles(n_rows, X.size / n_rows + len(centers), least=256)
-    reach = max(workers.map(fill, cuts)) + radii.max()
+    cost = X.size + out.size * (2 + X.size / n_rows / 16)
+    reach = max(workers.map(fill, cuts, cost=cost)) + radii.max()
     check_reach(reach)
     if reach > float(np.finfo(X.dtype).max) and not np.isfinite(out).all():
         raise ValueError(f"Distances overflow {X.dtype}: pass X as float64.")

@@ -65,14 +65,19 @@ def weighted_sums(X: Matrix, weights: Array, labels: Array, n_clusters: int) -> 
     return totals[:, :SIZE].copy()
 
 
-@compiled
 def variances(totals: Array) -> tuple[float, float]:
     """Return the rows' variance within their clusters, and in all."""
-    n_features, weight, squares = totals.shape[1] + SIZE, 0.0, 0.0
+    within, overall = _variances(totals, np.zeros(totals.shape[1] + SIZE))
+    return max(within, 0.0), max(overall, 0.0)
+
+
+@compiled
+def _variances(totals: Array, mean: Array) -> tuple[float, float]:
+    """Add the rows' mean to the zeros in `mean`, and return their two variances."""
+    n_features, weight, squares = len(mean), 0.0, 0.0
     for c in range(len(totals)):
         weight, squares = weight + totals[c, WEIGHT], squares + totals[c, SQUARES]
     within = overall = squares / weight
-    mean = np.zeros(n_features)
     for c in range(len(totals)):
         own = 1 / totals[c, WEIGHT] if totals[c, SIZE] > 0 else 0.0
         for j in range(n_features):
@@ -81,7 +86,7 @@ def variances(totals: Array) -> tuple[float, float]:
             within -= part * (totals[c, j] * own)
     for j in range(n_features):
         overall -= mean[j] * mean[j]
-    return within if within > 0 else 0.0, overall if overall > 0 else 0.0
+    return within, overall
 
 
 @compiled

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from skcluster._data.rows import squared_norms, take_rows
-from skcluster._euclidean.direct import direct_squares
+from skcluster._data.validation import check_weighted
+from skcluster._euclidean.direct import direct_squares, is_small_job
 from skcluster._euclidean.distances import all_distances, own_distances
 from skcluster._euclidean.draft import EuclideanDraft
 from skcluster._euclidean.margins import Margins
@@ -52,6 +53,7 @@ class EuclideanSpace(VectorSpace):
         is_derived: bool = False,
     ) -> None:
         self.points, self.n_features = Points(X, workers), X.shape[1]
+        check_weighted(weights, self.points.reach)
         self.weights, self.workers, self.on_sphere = weights, workers, on_sphere
         self.is_derived = is_derived
         self.resolution = _DERIVED_NOISE * self.points.reach**2 if is_derived else 0.0
@@ -69,6 +71,8 @@ class EuclideanSpace(VectorSpace):
 
     def distances_among(self, rows: Array) -> Array:
         X = self.points.X[rows].astype(np.float64, copy=False)
+        if is_small_job(X, len(rows)):
+            return direct_squares(X, self.centers_at(rows))
         return all_distances(X, self.centers_at(rows), self.workers)
 
     def centers_at(self, rows: Array) -> Array:

@@ -195,7 +195,7 @@ def check_precomputed(K: Matrix, workers: Workers) -> None:
             return abs(values - gram.block(*pair[::-1]).T).max(), abs(values).max()
 
     pairs = [(a, b) for index, a in enumerate(cuts) for b in cuts[index:]]
-    asymmetry, largest = np.max(workers.map(extremes, pairs), axis=0)
+    asymmetry, largest = np.max(workers.map(extremes, pairs, cost=3 * K.size), axis=0)
     if asymmetry > _ASYMMETRY * largest:
         raise ValueError(
             "kernel='precomputed' needs a symmetric matrix; X and its transpose differ "

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, cached_property
+from math import inf
 from typing import Any, Self, TypeVar
 
 import joblib
@@ -17,6 +18,8 @@ Result = TypeVar("Result")
 
 #: Nanoseconds of work below which waking a thread costs more than it gains.
 WORTH_A_THREAD = 300_000
+#: Starting and ending one costs more: it waits until this much such work has come up.
+_WORTH_A_START = 1_500_000
 #: Nanoseconds of work in one task, at most: Ctrl-C is noticed between tasks.
 _LONGEST_TASK = 20_000_000
 #: Tasks between two updates of a progress bar.
@@ -57,6 +60,7 @@ class Workers:
         self._n_jobs = n_jobs
         self._pool: ThreadPoolExecutor | None = None
         self._entered = self._closed = False
+        self._shareable = 0.0
         self._this_thread = threading.local()
         self.verbose = bool(verbose)
 
@@ -89,14 +93,21 @@ class Workers:
             serial_blas.release()
 
     def map(
-        self, function: Callable[[Task], Result], tasks: Sequence[Task], phase: str = ""
+        self,
+        function: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        phase: str = "",
+        cost: float = inf,
     ) -> list[Result]:
-        """Return `[function(task) for task in tasks]`; a long `phase` gets a bar."""
+        """Return `[function(task) for task in tasks]`; a long `phase` gets a bar.
+
+        `cost` is the whole job's rough time in nanoseconds, if it may be short.
+        """
         if phase and self.verbose and len(tasks) > _TASKS_PER_STEP:
             steps = progress(tiles(len(tasks), _TASKS_PER_STEP), phase, verbose=True)
             return [each for step in steps for each in self.map(function, tasks[step])]
-        if len(tasks) == 1 and not self._closed:
-            return [function(tasks[0])]
+        if (len(tasks) == 1 or self._is_short(cost)) and not self._closed:
+            return [function(task) for task in tasks]
         results: list[Any] = [None] * len(tasks)
         waiting = list(range(len(tasks)))[::-1]
         lock = threading.Lock()
@@ -125,6 +136,13 @@ class Workers:
                 helper.result()
         return results
 
+    def _is_short(self, cost: float) -> bool:
+        """Tell whether the caller should do a job alone."""
+        if cost < WORTH_A_THREAD:
+            return True
+        self._shareable += cost
+        return self._shareable < _WORTH_A_START
+
     def _start(self, work: Callable[[], None], n_helpers: int) -> list[Future[None]]:
         """Set up to `n_helpers` other threads to `work`."""
         helpers = []
@@ -145,7 +163,7 @@ class Workers:
         `cost`, the whole job's rough time in nanoseconds, sets the ranges. So does the
         number of threads: no row's result may depend on its range.
         """
-        if cost < WORTH_A_THREAD and not self._closed:
+        if self._is_short(cost) and not self._closed:
             return [function(0, n_rows)]
         # Rows differ in cost: a few tasks per thread even that out.
         per_thread = min(4, 1 + int(cost / (8 * WORTH_A_THREAD)))

@@ -97,7 +97,9 @@ def measure_lines(
         np.empty((3, len(ends[0]))),
     )
     workers.over_rows(
-        lambda start, stop: _measure(*given, steps, ends, start, stop, out),
+        lambda start, stop: _measure(
+            *given, steps, ends, start, stop, steps.copy(), out
+        ),
         len(ends[0]),
         cost=len(ends[0]) * (X.shape[1] + X.size / len(means)) / 4,
     )
@@ -115,10 +117,13 @@ def _measure(
     ends: Array,
     start: int,
     stop: int,
+    vector: Array,
     out: Array,
 ) -> None:
-    """Write `Lines` to `out`. Cluster c's `members` start at `firsts[c]`."""
-    vector = np.empty(len(steps))
+    """Write `Lines` to `out`; `vector` is room for one line.
+
+    Cluster c's `members` start at `firsts[c]`.
+    """
     for line in range(start, stop):
         a, b = np.uint64(ends[0, line]), np.uint64(ends[1, line])
         square = middle = stepped = variance = 0.0

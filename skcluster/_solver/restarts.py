@@ -90,7 +90,7 @@ def _first_partition(
         begin = searched_start if plan.refine else seeded_start
         return begin(space, k, start, rules, plan.stop, rng)
     if plan.is_brief and isinstance(space, VectorSpace):
-        return resize(space, space.partition(start), k, rng)
+        return resize(space, space.partition(start), k, rng, max_looks=1)
     if plan.refine:
         return search(space, k, start, rng, plan.stop.tol)
     return space.partition(seed(space.local, k, start, rng))

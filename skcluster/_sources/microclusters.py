@@ -15,13 +15,15 @@ from skcluster._data.rows import squared_norms, stack
 from skcluster._data.sampling import draw_evenly
 from skcluster._data.validation import dense
 from skcluster._euclidean.distances import own_distances
+from skcluster._euclidean.means import weighted_sums
 from skcluster._euclidean.nearest import nearest_labels
 from skcluster._euclidean.points import Points
+from skcluster._kernel.combinations import indicator
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
 
 #: Cells may outgrow their number by this factor: rarer merges against slower folds.
-_SLACK = 1.25
+_SLACK = 1.6
 #: Wider rows are compared in this many signed sums of columns, since the cells are
 #: made dense for that. The cells keep every column.
 _WIDEST = 8192
@@ -97,15 +99,21 @@ def _absorb(
     cells: MicroClusters, X: Matrix, weights: Array, labels: Array, error: float
 ) -> MicroClusters:
     """Add rows to the cells that `labels` name, whose means they miss by `error`."""
-    totals = cells.weights + np.bincount(labels, weights, len(cells.weights))
-    kept, n_rows = np.flatnonzero(totals), len(labels)
-    shares = weights / totals[labels], labels, np.arange(n_rows + 1)
-    joining = sparse.csc_array(shares, (len(totals), n_rows)).tocsr()[kept]
-    means, totals = cells.means[kept], totals[kept]
-    staying = sparse.diags_array(cells.weights[kept] / totals)
-    moved = staying @ means + joining @ X
-    gain = totals @ squared_norms(moved - means)
-    return MicroClusters(moved, totals, max(float(cells.error + error - gain), 0.0))
+    added = np.bincount(labels, weights, len(cells.weights))
+    totals = cells.weights + added
+    kept, numbers = np.flatnonzero(totals), np.cumsum(totals > 0) - 1
+    shares, labels = weights / totals[labels], numbers[labels]
+    means, added, totals = cells.means[kept], added[kept], totals[kept]
+    if sparse.issparse(means) or sparse.issparse(X):
+        steps = indicator(labels, shares, len(kept)).tocsr() @ sparse.csr_array(X)
+        means = sparse.csr_array(means)
+        steps -= sparse.diags_array(added / totals) @ means
+    else:
+        steps = weighted_sums(X, shares, labels, len(kept))
+        steps -= (added / totals)[:, None] * means
+    means += steps
+    gain = totals @ squared_norms(steps)
+    return MicroClusters(means, totals, max(float(cells.error + error - gain), 0.0))
 
 
 def _merge_cheapest(

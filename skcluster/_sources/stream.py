@@ -17,13 +17,13 @@ from skcluster._solver.rules.trim import farthest_kept
 from skcluster._sources.microclusters import MicroClusters, fold
 
 #: Cells: a base, and more for each cluster. More lower the inertia, and cost time.
-_CELLS_BASE, _CELLS_PER_CLUSTER = 512, 32
+_CELLS_BASE, _CELLS_PER_CLUSTER = 512, 25
 #: Rows kept as they came, for what means cannot tell: `score`, a cutoff, a width.
 _SAMPLE = 2048
 #: Rows that may wait to be folded into the cells: call overhead against the pickle.
 _PENDING = 2048
 #: A long stream is thinned, to about this many rows per cell each time it triples.
-_ROWS_PER_CELL = 24
+_ROWS_PER_CELL = 10
 #: The centres are stale once new rows have added this share to the weight; or this
 #: share more to the inertia than as many typical rows would.
 _GROWTH, _SURPRISE = 0.5, 0.005

@@ -141,6 +141,23 @@ class TestNumbers:
             outcome = "overflow" in str(error)
         assert outcome
 
+    @with_and_without_search
+    @pytest.mark.parametrize("unit", [1e-320, 1e-295, 1e-200, 1e200, 1e300, 1e307])
+    @pytest.mark.parametrize("length", [1e-8, 1e4])
+    def test_weights_out_of_range_are_right_or_refused(
+        self, space, refine, unit, length
+    ):
+        X = blobs()[0] * length
+        plain = make(space, refine=refine).fit(X)
+        try:
+            model = make(space, refine=refine).fit(X, sample_weight=unit)
+            outcome = model.inertia_ / unit == pytest.approx(
+                plain.inertia_, 1e-5, 1e-12
+            )
+        except ValueError as error:
+            outcome = "sample_weight" in str(error) and not 1e-250 < unit < 1e250
+        assert outcome
+
     def test_one_huge_outlier_leaves_the_rest_resolved(self, space):
         X, y = blobs()
         X[0] = 1e12

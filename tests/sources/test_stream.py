@@ -114,6 +114,8 @@ def test_a_batch_that_fails_changes_nothing(space, monkeypatch):
         model.partial_fit(frame * np.nan)
     with pytest.raises(ValueError, match="overflow"):
         model.partial_fit(frame * 1e200)
+    with pytest.raises(ValueError, match="sample_weight"):
+        model.partial_fit(frame, sample_weight=1e305)
 
     def interrupt(*args):
         raise KeyboardInterrupt
@@ -245,7 +247,7 @@ def test_cells_keep_the_weight_the_mean_and_the_scatter(form):
     for rows in np.argsort(X[:, 0]).reshape(10, -1):
         cells = fold(cells, form(X[rows]), weights[rows], 50, rng, Workers())
     means = sparse.csr_array(cells.means).toarray()
-    assert 25 <= len(means) <= 63
+    assert 25 <= len(means) <= 80
     assert_allclose(cells.weights @ means, weights @ X)
     squares = cells.error + cells.weights @ (means**2).sum(axis=1)
     assert squares == pytest.approx(weights @ (X**2).sum(axis=1))

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from skcluster._data.ties import TIE
+from skcluster._data.validation import check_weighted
 from skcluster._euclidean.means import DRAINED
 from skcluster._euclidean.space import EuclideanSpace
 from skcluster._kernel.combinations import indicator
@@ -48,6 +49,7 @@ class KernelSpace(GramSpace):
     """A space whose centres are `AtPoints` or `AtMeans`."""
 
     def __init__(self, gram: Gram, weights: Array) -> None:
+        check_weighted(weights, abs(gram.diagonal).max() ** 0.5)
         self.gram, self.weights, self.workers = gram, weights, gram.workers
 
     def pass_cost(self, n_clusters: int) -> float:

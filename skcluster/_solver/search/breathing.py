@@ -45,9 +45,8 @@ def breathe(
     def lowest() -> float:
         return best.inertia()
 
-    for add in progress(
-        cycle([_splits, _strays]), "search", space.workers.verbose, lowest
-    ):
+    additions = cycle([_splits, _strays])
+    for add in progress(additions, "search", space.workers.verbose, lowest):
         if n_failed >= len(depths) or k == 1:
             break
         errors = served_errors(space, current)
@@ -58,7 +57,8 @@ def breathe(
         current = settle(shrunk(space, settle(deep, _GAIN_IN, _ITERATIONS_IN), k), gain)
         inertia, record = coarse([current.inertia(), best.inertia()])
         # Coming back to the very same optimum is a stronger sign than doing worse.
-        n_failed += (inertia > record * (1 - gain)) * (1 + (inertia == record))
+        if not inertia < record * (1 - gain):
+            n_failed += 1 + (inertia == record)
         if inertia < record:
             best = current
     return best

@@ -119,15 +119,17 @@ def resize(
     partition: RowPartition,
     n_clusters: int,
     rng: np.random.Generator,
+    max_looks: int = _MAX_LOOKS,
 ) -> RowPartition:
     """Return a settled partition with `n_clusters` centres, by a short search.
 
-    It starts from `partition`, which may have any number and is left as it is.
+    It starts from `partition`, which may have any number and is left as it is. Among
+    many clusters it looks at all centres `max_looks` times at most.
     """
     centers = partition.centers
     if max(n_clusters, len(centers)) >= _LOCAL_FROM:
         draft = space.draft(partition.labels, rng)
-        _search_locally(space, draft, n_clusters, _BREATHS_PER_LOOK)
+        _search_locally(space, draft, n_clusters, _BREATHS_PER_LOOK, max_looks)
         centers = space.centers_of(draft.labels, n_clusters)
     partition = space.partition(centers)
     if n_clusters >= _LOCAL_FROM:
@@ -254,7 +256,7 @@ class _Search:
         else:
             draft = space.draft(space.partition(init).labels, self.rng)
         n_hopeful = max(_BREATHS_PER_LOOK, _HOPEFUL_CLUSTERS // self.k)
-        _search_locally(space, draft, self.k, n_hopeful)
+        _search_locally(space, draft, self.k, n_hopeful, _MAX_LOOKS)
         partition = space.partition(space.centers_of(draft.labels, self.k))
         return self._second_look(space, partition, tol)
 
@@ -285,7 +287,7 @@ class _Search:
 
 
 def _search_locally(
-    space: VectorSpace, draft: Draft, n_clusters: int, n_hopeful: int
+    space: VectorSpace, draft: Draft, n_clusters: int, n_hopeful: int, max_looks: int
 ) -> None:
     """Bring `draft` to `n_clusters`, and improve it until no breath is sure to gain."""
     grow(draft, n_clusters)
@@ -293,9 +295,8 @@ def _search_locally(
     draft.look_around()
     descend(draft, _FIRST_ROUNDS)
     breathe_locally(draft, n_hopeful, _HOPEFUL)
-    for _ in progress(
-        range(1, _MAX_LOOKS), "search", space.workers.verbose, draft.inertia
-    ):
+    looks = range(1, max_looks)
+    for _ in progress(looks, "search", space.workers.verbose, draft.inertia):
         draft.look_around()
         descend(draft, _MAX_ROUNDS)
         if not breathe_locally(draft, _BREATHS_PER_LOOK):

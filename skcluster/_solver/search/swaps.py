@@ -33,9 +33,8 @@ def swap(
     def lowest() -> float:
         return best.inertia()
 
-    for _ in progress(
-        range(count), "swaps", space.workers.verbose and count > 0, lowest
-    ):
+    verbose = space.workers.verbose and count > 0
+    for _ in progress(range(count), "swaps", verbose, lowest):
         errors = served_errors(space, current)
         if len(current.centers) == 1 or not errors.any():
             break
