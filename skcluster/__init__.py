@@ -9,7 +9,7 @@ from skcluster._estimators.kernel_kmeans import KernelKMeans
 from skcluster._estimators.lloyd_kmeans import LloydKMeans
 
 __all__ = ["KernelKMeans", "LloydKMeans"]
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from skcluster._data.validation import dense
+from skcluster._data.matrices import dense
 from skcluster._kernel.expansion import Expansion, nearest_centers
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers, cache_tiles

@@ -4,12 +4,11 @@ Everything downstream sees only these. That is why an integer weight equals repe
 a row, a zero weight equals leaving it out, and the order of the rows does not matter.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
+from skcluster._data.matrices import take_rows
 from skcluster._runtime.compile import Rows, as_rows, compiled, entry, span
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
@@ -62,36 +61,6 @@ def generic_direction(size: int) -> Array:
     No sum of rational multiples of its entries is zero.
     """
     return np.sin(np.arange(1.0, size + 1))
-
-
-def squared_norms(X: Matrix) -> Array:
-    """Return each row's squared length."""
-    if isinstance(X, np.ndarray):
-        return np.einsum("ij,ij->i", X, X)
-    return X.multiply(X).sum(axis=1)
-
-
-def stack(parts: Sequence[Matrix]) -> Matrix:
-    """Return `parts` one after another; as a sparse array if any is sparse."""
-    if len(parts) == 1:
-        return parts[0]
-    if any(map(sparse.issparse, parts)):
-        return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
-    return np.concatenate(parts)
-
-
-def take_rows(X: Matrix, indices: Array, workers: Workers) -> Matrix:
-    """Return `X[indices]`, sooner."""
-    if not isinstance(X, np.ndarray):
-        return X[indices]
-    taken = np.empty((len(indices), X.shape[1]), dtype=X.dtype)
-    workers.over_rows(
-        # Any mode but the default writes to `out` without a buffer.
-        lambda start, stop: X.take(indices[start:stop], 0, taken[start:stop], "clip"),
-        len(indices),
-        cost=taken.size / 2,
-    )
-    return taken
 
 
 @compiled

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
+from skcluster._data.matrices import dense
 from skcluster._runtime.types import Array, Data, Matrix
 
 _ACCEPTED: dict[str, Any] = {
@@ -97,19 +98,6 @@ def check_weighted(weights: Array, reach: float, *, is_part: bool = False) -> No
             f"sample_weight sums to {total:.3g}, so the weighted squared distances "
             "overflow or underflow float64. Rescale the weights."
         )
-
-
-def dense(X: Matrix) -> Array:
-    """Return a few rows as an array."""
-    return X if isinstance(X, np.ndarray) else X.toarray()
-
-
-def compact(X: Matrix) -> Matrix:
-    """Return a few rows as a sparse array if that takes fewer bytes."""
-    if sparse.issparse(X) or X.dtype not in (np.float32, np.float64):
-        return X
-    is_smaller = np.count_nonzero(X) * (X.itemsize + 4) + 4 * len(X) < X.nbytes
-    return sparse.csr_array(X) if is_smaller else X
 
 
 def check_weights(

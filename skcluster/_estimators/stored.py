@@ -28,8 +28,8 @@ from scipy import sparse
 from sklearn.utils import Bunch
 
 from skcluster._data.blocks import is_dask
+from skcluster._data.matrices import compact
 from skcluster._data.rows import generic_direction
-from skcluster._data.validation import compact
 from skcluster._kernel.expansion import Expansion
 from skcluster._kernel.graph.geometry import GraphModel, upgrade_graph
 from skcluster._runtime.types import Array

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from skcluster._data.matrices import squared_norms
 from skcluster._data.origin import origin_of
-from skcluster._data.rows import squared_norms
 from skcluster._data.validation import check_reach
 from skcluster._runtime.compile import (
     Rows,

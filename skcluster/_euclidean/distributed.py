@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skcluster._data.blocks import Block, Blocks
-from skcluster._data.rows import squared_norms, stack
+from skcluster._data.matrices import squared_norms, stack
 from skcluster._euclidean.centroids import Centroids
 from skcluster._euclidean.means import (
     SIZE,

@@ -7,7 +7,7 @@ distance to its own centre, and one below its cost in any other cluster.
 
 import numpy as np
 
-from skcluster._data.rows import squared_norms
+from skcluster._data.matrices import squared_norms
 from skcluster._euclidean.bounds import (
     DOWN,
     UP,

@@ -7,8 +7,8 @@ of which a processor multiplies twice as many at once.
 
 import numpy as np
 
+from skcluster._data.matrices import dense
 from skcluster._data.origin import origin_of, storing
-from skcluster._data.validation import dense
 from skcluster._runtime.compile import (
     Rows,
     as_rows,

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from skcluster._data.blocks import Block, Blocks
+from skcluster._data.matrices import stack
 from skcluster._data.origin import shifted
-from skcluster._data.rows import DistinctRows, distinct_rows, stack
+from skcluster._data.rows import DistinctRows, distinct_rows
 from skcluster._data.sampling import draw, draw_evenly, subsample
 from skcluster._euclidean.axes import leading_axes
 from skcluster._euclidean.distances import own_distances

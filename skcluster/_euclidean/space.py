@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from skcluster._data.rows import squared_norms, take_rows
+from skcluster._data.matrices import squared_norms, take_rows
 from skcluster._data.validation import check_weighted
 from skcluster._euclidean.direct import direct_squares, is_small_job
 from skcluster._euclidean.distances import all_distances, own_distances

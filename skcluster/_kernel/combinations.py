@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from skcluster._data.validation import dense
+from skcluster._data.matrices import dense
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import tiles
 

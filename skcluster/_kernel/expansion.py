@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skcluster._data.matrices import dense
 from skcluster._data.ties import TIE
-from skcluster._data.validation import dense
 from skcluster._kernel.combinations import Terms, long_side
 from skcluster._kernel.functions import TILE, Kernel
 from skcluster._kernel.gram import ComputedGram, Gram, StoredGram

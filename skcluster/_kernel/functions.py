@@ -12,9 +12,9 @@ from sklearn import clone, config_context
 from sklearn.gaussian_process.kernels import Kernel as ProcessKernel
 from sklearn.metrics.pairwise import kernel_metrics
 
+from skcluster._data.matrices import dense, squared_norms
 from skcluster._data.origin import origin_of, shifted
-from skcluster._data.rows import squared_norms
-from skcluster._data.validation import check_parameter, dense
+from skcluster._data.validation import check_parameter
 from skcluster._euclidean.distances import all_distances
 from skcluster._kernel.gamma import Moments, moments_of, scaled_gamma
 from skcluster._runtime.types import Array, Matrix

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skcluster._data.matrices import squared_norms
 from skcluster._data.origin import origin_of, shifted
-from skcluster._data.rows import squared_norms
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import cache_tiles
 

@@ -9,8 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from skcluster._data.rows import stack
-from skcluster._data.validation import dense
+from skcluster._data.matrices import dense, stack
 from skcluster._kernel.combinations import Terms, long_side
 from skcluster._kernel.functions import TILE, Kernel, make_kernel
 from skcluster._runtime.compile import as_rows, compiled

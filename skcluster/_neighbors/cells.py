@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from skcluster._data.rows import take_rows
+from skcluster._data.matrices import take_rows
 from skcluster._euclidean.means import weighted_sums
 from skcluster._neighbors.exact import nearest_rows, reach_of
 from skcluster._neighbors.scan import Scan

@@ -11,9 +11,9 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from skcluster._data.rows import squared_norms
+from skcluster._data.matrices import dense, squared_norms
 from skcluster._data.ties import coarse
-from skcluster._data.validation import check_reach, dense
+from skcluster._data.validation import check_reach
 from skcluster._euclidean.direct import direct_squares
 from skcluster._neighbors.scan import Scan
 from skcluster._runtime.types import Array, Matrix

@@ -7,10 +7,9 @@ Only the few rows whose floor is low enough are then measured from differences.
 import numpy as np
 from scipy import sparse
 
+from skcluster._data.matrices import dense, squared_norms
 from skcluster._data.origin import origin_of, shifted
-from skcluster._data.rows import squared_norms
 from skcluster._data.ties import coarse_number
-from skcluster._data.validation import dense
 from skcluster._runtime.compile import Rows, as_rows, by_layout, compiled, inner, span
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import tiles

@@ -5,10 +5,9 @@ from typing import TypeAlias
 import numpy as np
 
 from skcluster._data.columns import folded
+from skcluster._data.matrices import dense, squared_norms
 from skcluster._data.origin import origin_of, shifted
-from skcluster._data.rows import squared_norms
 from skcluster._data.sampling import spaced
-from skcluster._data.validation import dense
 from skcluster._euclidean.axes import leading_axes
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers, tiles

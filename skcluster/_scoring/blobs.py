@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skcluster._data.rows import stack
+from skcluster._data.matrices import stack
 from skcluster._euclidean.distances import own_distances
 from skcluster._euclidean.means import weighted_sums
 from skcluster._neighbors.exact import nearest_rows

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from skcluster._data.rows import distinct_rows, take_rows
-from skcluster._data.validation import dense
+from skcluster._data.matrices import dense, take_rows
+from skcluster._data.rows import distinct_rows
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
 from skcluster._scoring.blobs import Blobs, as_blobs

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from skcluster._data.rows import distinct_rows, stack
+from skcluster._data.matrices import dense, stack
+from skcluster._data.rows import distinct_rows
 from skcluster._data.sphere import directions
-from skcluster._data.validation import dense
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
 from skcluster._scoring.blobs import Blobs, as_blobs, joined

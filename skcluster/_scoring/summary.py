@@ -23,10 +23,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from skcluster._data.columns import UsedColumns, used_columns
-from skcluster._data.rows import distinct_rows, generic_direction, take_rows
+from skcluster._data.matrices import compact, dense, take_rows
+from skcluster._data.rows import distinct_rows, generic_direction
 from skcluster._data.sampling import spaced
 from skcluster._data.ties import TIE
-from skcluster._data.validation import compact, dense
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers
 from skcluster._scoring.blobs import as_blobs, bulk, measure_lines, nearest_means

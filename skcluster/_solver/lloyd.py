@@ -12,6 +12,9 @@ from skcluster._solver.partition import Partition
 
 Settled = TypeVar("Settled", bound=Partition)
 
+#: The gain at which `settle` stops if a better run is to follow, and if none is.
+ROUGHLY, FULLY = 1e-3, 1e-5
+
 
 class StopRule(NamedTuple):
     """Stop after `max_iter` iterations, or when the centres move by at most `tol`."""

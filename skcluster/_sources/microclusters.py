@@ -11,9 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from skcluster._data.columns import folded
-from skcluster._data.rows import squared_norms, stack
+from skcluster._data.matrices import dense, squared_norms, stack
 from skcluster._data.sampling import draw_evenly
-from skcluster._data.validation import dense
 from skcluster._euclidean.distances import own_distances
 from skcluster._euclidean.means import weighted_sums
 from skcluster._euclidean.nearest import nearest_labels

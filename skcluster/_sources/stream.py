@@ -7,7 +7,8 @@ import numpy as np
 
 from skcluster._bordered import bordered
 from skcluster._data.blocks import Block
-from skcluster._data.rows import distinct_rows, squared_norms, stack
+from skcluster._data.matrices import squared_norms, stack
+from skcluster._data.rows import distinct_rows
 from skcluster._data.sampling import subsample
 from skcluster._runtime.types import Array, Matrix
 from skcluster._runtime.workers import Workers, tiles

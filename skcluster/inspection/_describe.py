@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from skcluster._data.validation import check_parameter, check_rows, dense
+from skcluster._data.matrices import dense
+from skcluster._data.validation import check_parameter, check_rows
 from skcluster._runtime.types import Array, Data
 from skcluster._runtime.workers import Workers
 from skcluster.inspection._description import Cluster, Description

@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
-from skcluster._data.validation import check_parameter, check_rows, dense
+from skcluster._data.matrices import dense
+from skcluster._data.validation import check_parameter, check_rows
 from skcluster._runtime.types import Array, Data, Matrix
 from skcluster.inspection._models import (
     for_arrays,

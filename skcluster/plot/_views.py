@@ -19,7 +19,7 @@ from sklearn.preprocessing import (
     normalize,
 )
 
-from skcluster._data.validation import dense
+from skcluster._data.matrices import dense
 from skcluster._estimators.pipelines import steps_of
 from skcluster._runtime.types import Array, Matrix
 from skcluster.inspection._models import has_kernel, is_cosine

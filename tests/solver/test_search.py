@@ -134,7 +134,7 @@ def test_momentum_gets_further_than_the_loop_and_keeps_rows_nearest(max_iter):
     space = EuclideanSpace(X, np.ones(len(X)), Workers())
     plain, fast = (space.partition(X[:2000:100].copy()) for _ in range(2))
     settle(plain, 0, max_iter)
-    coast(fast, 0, max_iter, 0, False)
+    coast(fast, max_iter, 0, False)
     assert fast.inertia() < plain.inertia()
     assert_array_equal(fast.labels, abs(X - fast.centers.T).argmin(axis=1))
 

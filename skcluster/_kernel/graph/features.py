@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from skcluster._data.matrices import squared_norms
 from skcluster._data.origin import origin_of
-from skcluster._data.rows import squared_norms
 from skcluster._kernel.graph.edges import neighbor_graph
 from skcluster._kernel.graph.gaps import Gaps, join_components, measure_gaps
 from skcluster._kernel.graph.spectrum import contract, lowest_modes

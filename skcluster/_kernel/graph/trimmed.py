@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from skcluster._data.matrices import dense
 from skcluster._data.rows import DistinctRows
-from skcluster._data.validation import dense
 from skcluster._euclidean.centroids import Centroids
 from skcluster._euclidean.space import EuclideanSpace
 from skcluster._kernel.core import kept_rows

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skcluster._data.rows import squared_norms
+from skcluster._data.matrices import squared_norms
 from skcluster._euclidean.space import EuclideanSpace
 from skcluster._kernel.combinations import indicator
 from skcluster._kernel.gram import ComputedGram
@@ -19,7 +19,7 @@ from skcluster._kernel.lowrank.probe import Probe
 from skcluster._runtime.memory import require_memory
 from skcluster._runtime.progress import progress
 from skcluster._runtime.types import Array, Matrix
-from skcluster._solver.lloyd import settle
+from skcluster._solver.lloyd import ROUGHLY, settle
 from skcluster._solver.seeding import seed
 
 #: ``n_landmarks="auto"`` starts from this many and two more for each cluster.
@@ -116,4 +116,4 @@ def _cells(
     """Label the rows by a rough Euclidean k-means, leaving no number unused."""
     space = EuclideanSpace(pool.X, weights, pool.workers)
     start = space.partition(seed(space, count, "k-means++", rng))
-    return np.unique(settle(start, 1e-3, 10).labels, return_inverse=True)[1]
+    return np.unique(settle(start, ROUGHLY, 10).labels, return_inverse=True)[1]

@@ -6,7 +6,7 @@ of any centre.
 
 import numpy as np
 
-from skcluster._data.rows import squared_norms
+from skcluster._data.matrices import squared_norms
 from skcluster._data.sampling import subsample
 from skcluster._euclidean.axes import leading_axes
 from skcluster._kernel.gram import ComputedGram

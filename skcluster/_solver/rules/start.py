@@ -24,9 +24,6 @@ from skcluster._solver.search.policy import (
 )
 from skcluster._solver.seeding import seed
 
-#: Momentum ends once a step gains less than this share of the inertia.
-_COASTED = 1e-5
-
 _Local: TypeAlias = VectorSpace | GramSpace
 
 
@@ -122,7 +119,7 @@ def _settle(space: Space, partition: Partition, stop: StopRule) -> None:
     if isinstance(space, VectorSpace) and isinstance(partition, RowPartition):
         verbose = space.workers.verbose
         if len(space.weights) > sample_size(len(partition.centers)):
-            coast(partition, _COASTED, stop.max_iter, stop.tol, verbose)
+            coast(partition, stop.max_iter, stop.tol, verbose)
     settle_fully(space, partition, stop.tol)
 
 

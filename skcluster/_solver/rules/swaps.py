@@ -5,7 +5,7 @@ import numpy as np
 from skcluster._data.sampling import draw
 from skcluster._data.ties import coarse, descending
 from skcluster._runtime.types import Array
-from skcluster._solver.lloyd import rank, settle
+from skcluster._solver.lloyd import ROUGHLY, rank, settle
 from skcluster._solver.partition import RowPartition
 from skcluster._solver.protocol import VectorSpace
 from skcluster._solver.rules.limits import Limits
@@ -21,9 +21,6 @@ _PATIENCE, _CLUSTERS_PER_FAILURE, _MOST_FAILURES = 1, 8, 6
 #: Limits that multiply the inertia by this much cut through clusters, and their optima
 #: differ widely. This many more swaps may then fail.
 _COSTLY, _MORE_PATIENCE = 1.2, 4
-#: A swap fails if it gains less than this share of the inertia. A rough descent stops
-#: at the same gain.
-_GAIN = 1e-3
 #: A swap is dropped if it is worse by this share after a rough descent.
 _HOPELESS = 5e-3
 
@@ -74,7 +71,7 @@ def limited_swaps(
         tried = _descent(few, *_swapped(few, best, errors, rng), rules)
         if tried.inertia() < best.inertia() * (1 + _HOPELESS):
             settle(tried)
-        patience -= tried.inertia() >= best.inertia() * (1 - _GAIN)
+        patience -= tried.inertia() >= best.inertia() * (1 - ROUGHLY)
         best = min(best, tried, key=rank)
     if few is space:
         return best
@@ -111,4 +108,4 @@ def _descent(
     """Run the loop roughly, under the limits as they apply to the rows of `space`."""
     rule = rules.scaled_limits(space.weights, len(centers))
     rule.transport.prices[:] = prices
-    return settle(space.partition(centers, rule), _GAIN)
+    return settle(space.partition(centers, rule), ROUGHLY)

@@ -15,13 +15,12 @@ from skcluster._data.sampling import draw
 from skcluster._data.ties import coarse, descending
 from skcluster._runtime.progress import progress
 from skcluster._runtime.types import Array
-from skcluster._solver.lloyd import settle
+from skcluster._solver.lloyd import ROUGHLY, settle
 from skcluster._solver.partition import RowPartition
 from skcluster._solver.protocol import VectorSpace
 
-#: The run with the extra centres stops at this gain, or after this many iterations. A
-#: longer one judges them better, and costs time.
-_GAIN_IN, _ITERATIONS_IN = 1e-3, 20
+#: The most iterations with the extra centres. More judge them better, and cost time.
+_ITERATIONS_IN = 20
 #: A centre that splits a cluster starts this share of the way out to one of its rows.
 _NUDGE = 0.1
 
@@ -54,7 +53,7 @@ def breathe(
             break
         added = add(space, current, errors, min(depths[n_failed], k), rng)
         deep = space.partition(np.concatenate([current.centers, added]))
-        current = settle(shrunk(space, settle(deep, _GAIN_IN, _ITERATIONS_IN), k), gain)
+        current = settle(shrunk(space, settle(deep, ROUGHLY, _ITERATIONS_IN), k), gain)
         inertia, record = coarse([current.inertia(), best.inertia()])
         # Coming back to the very same optimum is a stronger sign than doing worse.
         if not inertia < record * (1 - gain):

@@ -7,17 +7,16 @@ optima.
 
 from skcluster._data.ties import coarse
 from skcluster._runtime.progress import progress
+from skcluster._solver.lloyd import FULLY
 from skcluster._solver.partition import RowPartition
 
 #: The most of its last step that a centre adds: more goes further, and overshoots.
 _MOMENTUM = 0.9
 
 
-def coast(
-    partition: RowPartition, gain: float, max_iter: int, tol: float, verbose: bool
-) -> None:
+def coast(partition: RowPartition, max_iter: int, tol: float, verbose: bool) -> None:
     """Move centres that are an array, until a plain step would end `settle`."""
-    tol = min(tol, gain * len(partition.centers) * partition.unexplained())
+    tol = min(tol, FULLY * len(partition.centers) * partition.unexplained())
     means, error, n_gains = partition.centers, float("inf"), 0
     for _ in progress(range(max_iter), "coasting", verbose, partition.inertia):
         earlier, error = error, float(coarse(partition.unexplained()))

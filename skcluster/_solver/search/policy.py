@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from skcluster._runtime.progress import progress
-from skcluster._solver.lloyd import rank, settle
+from skcluster._solver.lloyd import FULLY, ROUGHLY, rank, settle
 from skcluster._solver.partition import Partition, RowPartition
 from skcluster._solver.protocol import (
     Centers,
@@ -63,8 +63,6 @@ _SMALL_CLUSTER = 200
 _BATCH, _KERNEL_BATCH = 48, 512
 #: The breaths that may fail after a change of k.
 _RESIZE = (3, 2)
-#: The gain at which a run stops if a better one is to follow.
-_ROUGHLY = 1e-3
 
 # The local search.
 #: It takes over from this many clusters. Runs of the loop find a little more, but in a
@@ -86,9 +84,9 @@ _SECOND_LOOK = 3
 _FEW_CLUSTERS, _FEW_ROWS, _FEW_PRODUCTS = 128, 200_000, 150_000_000
 #: Features beyond these are not counted there, as such wide rows are mostly zeros.
 _WIDEST = 1024
-#: Carried-over centres settle, so that the user's `max_iter` is not spent on it: until
-#: an iteration gains this share of the inertia, or for this many.
-_SETTLED, _MAX_ITER = 1e-5, 300
+#: Carried-over centres settle for up to this many iterations, so that the user's
+#: `max_iter` is not spent on it.
+_MAX_ITER = 300
 
 
 def search(
@@ -135,13 +133,13 @@ def resize(
     if n_clusters >= _LOCAL_FROM:
         return settle(partition)
     partition = shrunk(space, grown(space, partition, n_clusters, rng), n_clusters)
-    return settle(breathe(space, partition, _RESIZE, rng, _ROUGHLY))
+    return settle(breathe(space, partition, _RESIZE, rng, ROUGHLY))
 
 
 def settle_fully(space: Space, partition: Partition, tol: float) -> None:
     """Run the loop on carried-over centres, so that little is left for the user's."""
     phase = "settling" if space.workers.verbose else None
-    settle(partition, _SETTLED, _MAX_ITER, tol, phase)
+    settle(partition, FULLY, _MAX_ITER, tol, phase)
 
 
 def sample_size(n_clusters: int) -> int:
@@ -191,7 +189,7 @@ def _embedded(
         return sketch
     n_cells = _CELLS_BASE + _CELLS_PER_CLUSTER * n_clusters
     start = sketch.partition(seed(sketch, n_cells, "random", rng))
-    labels = settle(start, _ROUGHLY).labels
+    labels = settle(start, ROUGHLY).labels
     cells = space.partition(space.centers_of(labels, n_cells))
     hartigan(space, cells, _KERNEL_BATCH)
     return space.span(cells)
@@ -218,7 +216,7 @@ class _Search:
         if sample is space:
             return self.by_axes(space, init, tol)
         partition = space.partition(self.by_axes(sample, init).centers)
-        coast(partition, _SETTLED, _MAX_ITER, tol, space.workers.verbose)
+        coast(partition, _MAX_ITER, tol, space.workers.verbose)
         return self._second_look(space, partition, tol)
 
     def by_axes(

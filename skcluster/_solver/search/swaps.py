@@ -9,7 +9,7 @@ import numpy as np
 from skcluster._data.sampling import draw
 from skcluster._data.ties import coarse
 from skcluster._runtime.progress import progress
-from skcluster._solver.lloyd import settle
+from skcluster._solver.lloyd import ROUGHLY, settle
 from skcluster._solver.partition import RowPartition
 from skcluster._solver.protocol import VectorSpace
 from skcluster._solver.search.breathing import losses, served_errors
@@ -43,7 +43,7 @@ def swap(
         row, _ = best_addition(space, current.distances(), len(missed), rng)
         centers = current.centers.copy()
         centers[draw(missed**-_POWER, 1, rng)] = space.centers_at(np.array([row]))
-        tried = settle(space.partition(centers), gain=1e-3, max_iter=30)
+        tried = settle(space.partition(centers), ROUGHLY, max_iter=30)
         if tried.inertia() > current.inertia() * (1 + _HOPELESS):
             continue
         if settle(tried).inertia() < best.inertia() * (1 + _NEAR_BEST):
