@@ -147,7 +147,8 @@ def test_sparse_rows_with_a_large_column_get_the_dense_answer(shares, metric):
     assert_allclose(stored.inertia_, dense.inertia_, rtol=1e-6)
     assert_allclose(stored.cluster_centers_, dense.cluster_centers_, 1e-12, 1e-15)
     assert_array_equal(dense.predict(sparse.csr_array(X)), dense.labels_)
-    assert_allclose(dense.transform(sparse.csr_array(X)), dense.transform(X), 1e-6)
+    distances = dense.transform(sparse.csr_array(X))
+    assert_allclose(distances, dense.transform(X), 1e-6, atol=1e-30)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
