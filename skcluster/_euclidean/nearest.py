@@ -51,7 +51,10 @@ class Nearest(Protocol):
         """Measure `rows` at the next `assign`: their labels were set from outside."""
 
     def distances(self) -> Array:
-        """Return each row's squared distance to its centre, as of the last `assign`."""
+        """Return each row's squared distance to its centre, as of the last `assign`.
+
+        This is only for centres without offsets.
+        """
 
     def second_distances(self) -> Array:
         """Return the same for the nearest centre but its own."""
@@ -98,6 +101,8 @@ def track_nearest(
 
 
 class _BoundedNearest:
+    """The `Nearest` of a large job. Its `bounds` skip most rows and centres."""
+
     def __init__(self, points: Points, centers: Array, bounds: Bounds) -> None:
         self._points, self._centers, n_rows = points, centers, points.n_rows
         self._bounds = bounds

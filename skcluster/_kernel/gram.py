@@ -174,7 +174,7 @@ def _distances(K: Array, row_lengths: Array, column_lengths: Array, out: Array) 
     """Write `out`, given each row's and each column's kernel value with itself."""
     for i in range(len(out)):
         for j in range(out.shape[1]):
-            # The order of the terms keeps the result symmetric.
+            # The compiler may reorder a sum; sorted terms keep the result symmetric.
             longer = max(row_lengths[i], column_lengths[j]) - K[i, j]
             shorter = min(row_lengths[i], column_lengths[j]) - K[i, j]
             out[i, j] = np.sqrt(max(longer + shorter, 0.0))

@@ -115,9 +115,8 @@ def _centers(points: Array, n_cells: int, workers: Workers) -> Array:
         upper = _cells_of_centers(centers, workers)
         labels = nearest_in_cells(centers, upper, sample, 1, workers)[0][:, 0]
         sizes = np.bincount(labels)
-        centers = weighted_sums(sample, 1 / sizes[labels], labels, len(sizes))[
-            sizes > 0
-        ]
+        means = weighted_sums(sample, 1 / sizes[labels], labels, len(sizes))
+        centers = means[sizes > 0]
     return centers
 
 

@@ -92,16 +92,13 @@ def measure_lines(
     """Measure the lines from each cluster in `ends[0]` to its partner in `ends[1]`."""
     members = labels.astype(np.min_scalar_type(len(means))).argsort(kind="stable")
     firsts = labels[members].searchsorted(np.arange(len(means) + 1))
-    given, out = (
-        (as_rows(X), members, firsts, shares, means),
-        np.empty((3, len(ends[0]))),
-    )
+    given = as_rows(X), members, firsts, shares, means, steps, ends
+    n_lines, n_features = ends.shape[1], X.shape[1]
+    out = np.empty((3, n_lines))
     workers.over_rows(
-        lambda start, stop: _measure(
-            *given, steps, ends, start, stop, steps.copy(), out
-        ),
-        len(ends[0]),
-        cost=len(ends[0]) * (X.shape[1] + X.size / len(means)) / 4,
+        lambda start, stop: _measure(*given, start, stop, np.empty(n_features), out),
+        n_lines,
+        cost=n_lines * (n_features + X.size / len(means)) / 4,
     )
     return Lines(*out)
 

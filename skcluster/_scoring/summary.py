@@ -8,7 +8,7 @@ A summary is a dict of arrays and built-in types:
     Tells the training rows when `score` is given them again.
 ``clusters``
     The fields of `Clusters`, unless no row has a cluster or the kernel is precomputed.
-    In a pickle, their means are sparse if they are mostly zeros.
+    In a pickle, their means are sparse if that is smaller.
 ``used``
     The fields of `UsedColumns`, if ``clusters`` has only those.
 ``rows``
@@ -153,10 +153,8 @@ def describe(
     nearest = nearest_means(blobs.means, workers)
     steps = column_steps(spaced(X, _STEP_ROWS).astype(np.float64, copy=False))
     ends = np.array([np.arange(len(names)).repeat(nearest.shape[1]), nearest.ravel()])
-    along = measure_lines(
-        X, labels, shares, blobs.means, ends, steps, workers
-    ).variances
-    shapes = _shapes(nearest, along.reshape(nearest.shape), blobs.variances)
+    lines = measure_lines(X, labels, shares, blobs.means, ends, steps, workers)
+    shapes = _shapes(nearest, lines.variances.reshape(nearest.shape), blobs.variances)
     return Clusters(names, tuple(blobs), shapes, steps)
 
 

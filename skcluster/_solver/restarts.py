@@ -11,7 +11,7 @@ from skcluster._solver.partition import Partition
 from skcluster._solver.protocol import Centers, Space, VectorSpace
 from skcluster._solver.rules.request import Rules
 from skcluster._solver.rules.start import searched_start, seeded_start
-from skcluster._solver.search.policy import resize, search
+from skcluster._solver.search.policy import refresh, search
 from skcluster._solver.seeding import seed
 
 #: Where ``"auto"`` sees only a sample, that is sized for this many clusters.
@@ -90,7 +90,7 @@ def _first_partition(
         begin = searched_start if plan.refine else seeded_start
         return begin(space, k, start, rules, plan.stop, rng)
     if plan.is_brief and isinstance(space, VectorSpace):
-        return resize(space, space.partition(start), k, rng, max_looks=1)
+        return refresh(space, start, rng)
     if plan.refine:
         return search(space, k, start, rng, plan.stop.tol)
     return space.partition(seed(space.local, k, start, rng))

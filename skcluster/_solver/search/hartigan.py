@@ -42,7 +42,7 @@ def hartigan(space: RowSpace, partition: RowPartition, batch_size: int) -> None:
             break
         rows, before = descending(gains)[:batch_size], inertia
         batch = distances.take(rows, axis=1), labels[rows], weights[rows]
-        among = np.ascontiguousarray(space.distances_among(rows))
+        among = space.distances_among(rows)
         _sweep(*batch, cluster_weights, among, least_gain / len(weights))
         partition.move(rows, batch[1])
         partition.update()

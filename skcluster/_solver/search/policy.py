@@ -136,6 +136,13 @@ def resize(
     return settle(breathe(space, partition, _RESIZE, rng, ROUGHLY))
 
 
+def refresh(
+    space: VectorSpace, centers: Centers, rng: np.random.Generator
+) -> RowPartition:
+    """Return a settled partition from `centers` that a search found not long ago."""
+    return resize(space, space.partition(centers), len(centers), rng, max_looks=1)
+
+
 def settle_fully(space: Space, partition: Partition, tol: float) -> None:
     """Run the loop on carried-over centres, so that little is left for the user's."""
     phase = "settling" if space.workers.verbose else None
